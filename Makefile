@@ -1,0 +1,23 @@
+PYTHON ?= python3
+STACK ?= eks-irsa
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: plan test lint
+
+plan: $(READY)
+	@$(BIN)/clusterwire plan -s $(STACK)
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto --ignore tests/integration
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy components/clusterwire policy/clusterwire_policy __main__.py
+	$(BIN)/mypy policy/__main__.py
+
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	@touch $@

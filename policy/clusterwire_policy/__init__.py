@@ -1,0 +1,1 @@
+"""Finds miswired autoscaling clusters in a Pulumi program."""
