@@ -2,8 +2,9 @@ PYTHON ?= python3
 STACK ?= eks-irsa
 BIN := .venv/bin
 READY := .venv/.installed
+PARTS := .parts/.installed
 
-.PHONY: plan test lint
+.PHONY: plan test lint integration bench
 
 plan: $(READY)
 	@$(BIN)/clusterwire plan -s $(STACK)
@@ -17,7 +18,14 @@ lint: $(READY)
 	$(BIN)/mypy components/clusterwire policy/clusterwire_policy __main__.py
 	$(BIN)/mypy policy/__main__.py
 
+integration: $(PARTS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/integration
+
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
+	@touch $@
+
+$(PARTS): scripts/install-parts | $(READY)
+	scripts/install-parts
 	@touch $@
