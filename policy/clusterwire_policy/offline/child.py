@@ -1,0 +1,78 @@
+"""The process that runs a project's program: a request on stdin, one JSON reply on stdout.
+
+It is started by path, because the project's interpreter need not have clusterwire installed.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import runpy
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def _import_own_package() -> None:
+    """Import the checker without exposing the packages installed beside it."""
+    spec = importlib.util.spec_from_file_location(_PACKAGE.name, _PACKAGE / "__init__.py")
+    assert spec is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+
+
+def _describe(error: BaseException) -> str:
+    summary = "".join(traceback.format_exception_only(type(error), error)).strip()
+    own = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path.cwd() in Path(frame.filename).resolve().parents
+        and "-packages" not in frame.filename
+        and _PACKAGE not in Path(frame.filename).parents
+    ]
+    place = f" at {os.path.relpath(own[-1].filename)}:{own[-1].lineno}" if own else ""
+    hint = ""
+    if isinstance(error, ModuleNotFoundError):
+        hint = f"\nInstall the project's requirements for {sys.executable}."
+    return f"The program failed{place}: {summary}{hint}"
+
+
+def _run(request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        import pulumi
+
+        from clusterwire_policy.offline.runner import record
+    except ImportError as error:
+        return {"error": f"{sys.executable} needs pulumi 3.100 or later: {error}."}
+    try:
+        return record(
+            lambda: runpy.run_path(request["program"], run_name="__main__"),
+            request["project"],
+            request["stack"],
+            request["config"],
+            request["secretKeys"],
+        )
+    except pulumi.RunError as error:
+        return {"error": str(error)}
+    except (Exception, SystemExit) as error:
+        return {"error": _describe(error)}
+
+
+def main() -> None:
+    request = json.loads(sys.stdin.readline())
+    # What the program prints may hold secrets, and must not mix with the reply.
+    reply = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.path[0] = str(Path.cwd())
+    _import_own_package()
+    reply.write(json.dumps(_run(request), default=str))
+    reply.close()
+    # Threads that the program left behind must not keep the command waiting.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

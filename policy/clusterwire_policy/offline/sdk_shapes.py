@@ -1,0 +1,73 @@
+"""Fills in what no placeholder covers, from the types that the provider's SDK declares."""
+
+from __future__ import annotations
+
+import collections.abc
+import functools
+import sys
+import typing
+from typing import Any
+
+import pulumi
+
+from ..unknowns import unknown_text
+
+_MAX_DEPTH = 4
+
+
+def fill(cls: type | None, given: dict[str, Any], seed: str, items: int) -> dict[str, Any]:
+    """`given`, with an unknown value for each required property of `cls` that it lacks."""
+    return _object(cls, given, seed, items, 0) if cls else given
+
+
+def result_class(token: str) -> type | None:
+    """The class of a look-up's result. The program has imported it by the time it calls."""
+    package, _, rest = token.partition(":")
+    module, _, function = rest.partition(":")
+    folder = module.partition("/")[0]
+    root = f"pulumi_{package.replace('-', '_')}"
+    owner = sys.modules.get(root if folder == "index" else f"{root}.{folder}")
+    found = getattr(owner, f"{function[:1].upper()}{function[1:]}Result", None)
+    return found if isinstance(found, type) else None
+
+
+@functools.cache
+def _properties(cls: type) -> dict[str, Any]:
+    getters = (member.fget for member in vars(cls).values() if isinstance(member, property))
+    return {name: getter for getter in getters if (name := getattr(getter, "_pulumi_name", None))}
+
+
+@functools.cache
+def _type_of(getter: Any) -> Any:
+    try:
+        hint = typing.get_type_hints(getter).get("return")
+    except (NameError, AttributeError, ImportError):
+        return None
+    return typing.get_args(hint)[0] if typing.get_origin(hint) is pulumi.Output else hint
+
+
+def _object(cls: type, given: dict[str, Any], seed: str, items: int, depth: int) -> dict[str, Any]:
+    filled = dict(given)
+    for name, getter in _properties(cls).items():
+        if name not in filled:
+            value = _value(_type_of(getter), f"{seed}.{name}", items, depth)
+            if value is not None:
+                filled[name] = value
+    return filled
+
+
+def _value(hint: Any, seed: str, items: int, depth: int) -> Any:
+    if hint is str:
+        return unknown_text(seed)
+    if hint in (bool, int, float):
+        return hint(hint is not bool)
+    origin, args = typing.get_origin(hint), typing.get_args(hint)
+    if origin is collections.abc.Mapping:
+        return {}
+    if origin is collections.abc.Sequence:
+        count = items if args[0] is str else min(items, 1)
+        values = [_value(args[0], f"{seed}.{n}", items, depth) for n in range(count)]
+        return None if not values or None in values else values
+    if isinstance(hint, type) and issubclass(hint, dict) and items and depth < _MAX_DEPTH:
+        return _object(hint, {}, seed, items, depth + 1)
+    return None

@@ -1,0 +1,72 @@
+"""Outputs of the small providers: command, random, tls, time, cloudinit and Spot."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from ..unknowns import unknown_text
+from .subject import Subject, b64, pem
+
+
+def command(it: Subject) -> dict[str, Any]:
+    return {"stdout": unknown_text(it.hex, "stdout"), "stderr": ""}
+
+
+def random(it: Subject) -> dict[str, Any]:
+    size = it.inputs.get("length", it.inputs.get("byteLength"))
+    size = size if isinstance(size, int) else 16
+    digits = it.hex * (size // 32 + 1)
+    if it.kind in ("RandomId", "RandomBytes"):
+        raw, prefix = bytes.fromhex(digits[: 2 * size]), it.inputs.get("prefix", "")
+        url_safe = base64.urlsafe_b64encode(raw).decode().rstrip("=")
+        return {
+            "id": url_safe,
+            "hex": prefix + raw.hex(),
+            "dec": f"{prefix}{int.from_bytes(raw, 'big')}",
+            "b64Url": prefix + url_safe,
+            "b64Std": prefix + base64.b64encode(raw).decode(),
+        }
+    if it.kind in ("RandomPassword", "RandomString"):
+        return {
+            "result": digits[:size],
+            "id": digits[:size] if it.kind == "RandomString" else "none",
+        }
+    return {}
+
+
+def tls(it: Subject) -> dict[str, Any]:
+    if it.kind != "PrivateKey":
+        return {"certPem": pem("CERTIFICATE", it.hex)}
+    algorithm = "ssh-rsa" if it.inputs.get("algorithm") == "RSA" else "ssh-ed25519"
+    return {
+        "privateKeyOpenssh": pem("OPENSSH PRIVATE KEY", it.hex),
+        "privateKeyPem": pem("PRIVATE KEY", it.hex),
+        "publicKeyOpenssh": f"{algorithm} {b64(it.hex[::-1][:51])}\n",
+        "publicKeyPem": pem("PUBLIC KEY", it.hex[::-1]),
+    }
+
+
+def time(it: Subject) -> dict[str, Any]:
+    return {"id": "2000-01-01T00:00:00Z"}
+
+
+def spotinst(it: Subject) -> dict[str, Any]:
+    prefix = "ols" if it.kind == "OceanLaunchSpec" else "o"
+    return {"id": f"{prefix}-{it.hex[:8]}", "name": it.physical_name()}
+
+
+def answer(token: str, args: dict[str, Any]) -> dict[str, Any]:
+    if token == "cloudinit:index/getConfig:getConfig":
+        return {**args, "rendered": _multipart(args)}
+    return dict(args)
+
+
+def _multipart(args: dict[str, Any]) -> str:
+    boundary = args.get("boundary", "MIMEBOUNDARY")
+    text = f'Content-Type: multipart/mixed; boundary="{boundary}"\nMIME-Version: 1.0\n\n'
+    for part in args.get("parts", ()):
+        kind = part.get("contentType", "text/plain")
+        text += f"--{boundary}\nContent-Type: {kind}\n\n{part.get('content', '')}\n"
+    text += f"--{boundary}--\n"
+    return b64(text) if args.get("base64Encode", True) else text

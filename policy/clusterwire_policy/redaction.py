@@ -1,0 +1,47 @@
+"""Keeps secrets out of messages."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .unknowns import is_unknown
+
+# Shorter texts, such as `true` or `gp3`, would blank out ordinary words.
+_MIN_LENGTH = 6
+_SENSITIVE_KEY = re.compile(r"(token|password|passphrase|secret|secret_?key|private_?key)$", re.I)
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        worthwhile = {text for text in secrets if len(text) >= _MIN_LENGTH}
+        self._secrets = sorted(worthwhile, key=len, reverse=True)
+
+    def clean(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+
+def secret_config(config: Mapping[str, str], secret_keys: Iterable[str]) -> set[str]:
+    """The values of the keys that are marked as secrets, or named like one."""
+    marked = set(secret_keys)
+    found: set[str] = set()
+    for key, text in config.items():
+        if key in marked or _SENSITIVE_KEY.search(key):
+            try:
+                found.update(strings(json.loads(text)) if text[:1] in "[{" else [text])
+            except ValueError:
+                found.add(text)
+    return {text for text in found if not is_unknown(text)}
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string value inside this one."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)

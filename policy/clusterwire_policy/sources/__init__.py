@@ -1,0 +1,1 @@
+"""Ways to a graph: a program under mocks, an export, a JSON preview, CrossGuard."""

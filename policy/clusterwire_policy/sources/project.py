@@ -1,0 +1,163 @@
+"""A Pulumi project on disk: its program, its interpreter, and a stack's configuration."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import CannotCheck
+from ..unknowns import unknown_text
+from ..yaml_text import load_all
+from .files import read_text
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass
+class Stack:
+    """All that is needed to run a project's program for one stack."""
+
+    project: str
+    name: str
+    program: Path
+    python: Path
+    config: dict[str, str] = field(default_factory=dict)
+    secret_keys: list[str] = field(default_factory=list)
+
+
+def load_stack(directory: Path, name: str | None, overrides: Mapping[str, object]) -> Stack:
+    file = _find(directory, "Pulumi")
+    if file is None:
+        raise CannotCheck(f"{directory} has no Pulumi.yaml. Give the folder of a Pulumi project.")
+    project = _read(file)
+    if not isinstance(project.get("name"), str):
+        raise CannotCheck(f"{file}: `name` is missing. Add the project's name.")
+    folder = directory / str(project.get("stackConfigDir") or "")
+    name, stack_file = _choose_stack(folder, name)
+    program = (directory / str(project.get("main") or "")).resolve()
+    stack = Stack(project["name"], name, program, _interpreter(directory, project))
+    if not (program.is_file() or (program / "__main__.py").is_file()):
+        raise CannotCheck(f"{program} has no __main__.py. Add it, or set `main` in {file.name}.")
+
+    values = _qualify(stack.project, _section(_read(stack_file), stack_file) if stack_file else {})
+    for key, value in _qualify(stack.project, overrides).items():
+        values[key] = value
+    for key, declared in _qualify(stack.project, _section(project, file)).items():
+        _apply_default(stack, values, key, declared)
+    for key, value in values.items():
+        plain = _replace_ciphertext(value, key)
+        if plain != value:
+            stack.secret_keys.append(key)
+        stack.config[key] = as_config_text(plain)
+    return stack
+
+
+def as_config_text(value: object) -> str:
+    """Programs receive every value as text, and structured ones as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def qualified(project: str, key: object) -> str:
+    # Early stack files spell `aws:region` as `aws:config:region`.
+    return str(key).replace(":config:", ":", 1) if ":" in str(key) else f"{project}:{key}"
+
+
+def _qualify(project: str, values: Mapping[Any, object]) -> dict[str, Any]:
+    return {qualified(project, key): value for key, value in values.items()}
+
+
+def _find(folder: Path, stem: str) -> Path | None:
+    return next((path for end in _SUFFIXES if (path := folder / f"{stem}{end}").is_file()), None)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        documents = load_all(read_text(file))
+    except ValueError as error:
+        raise CannotCheck(f"{file} is not valid YAML: {error}.") from None
+    content = documents[0] if documents and documents[0] is not None else {}
+    if not isinstance(content, dict):
+        raise CannotCheck(f"{file} must hold a map of keys and values.")
+    return content
+
+
+def _section(content: dict[str, Any], file: Path) -> dict[Any, Any]:
+    section = content.get("config") or {}
+    if not isinstance(section, dict):
+        raise CannotCheck(f"{file}: `config` must be a map of keys and values.")
+    return section
+
+
+def _choose_stack(folder: Path, name: str | None) -> tuple[str, Path | None]:
+    files = {
+        path.stem.removeprefix("Pulumi."): path
+        for end in reversed(_SUFFIXES)
+        for path in folder.glob(f"Pulumi.*{end}")
+    }
+    choices = ", ".join(sorted(files))
+    if name is None:
+        if len(files) > 1:
+            raise CannotCheck(f"This project has several stacks. Choose one with -s: {choices}.")
+        return next(iter(files.items()), ("dev", None))
+    name = name.rpartition("/")[2]
+    if files and name not in files:
+        raise CannotCheck(f"{folder} has no Pulumi.{name}.yaml. Choose one with -s: {choices}.")
+    return name, files.get(name)
+
+
+def _interpreter(directory: Path, project: dict[str, Any]) -> Path:
+    runtime = project.get("runtime")
+    options = runtime.get("options") if isinstance(runtime, dict) else None
+    language = runtime.get("name") if isinstance(runtime, dict) else runtime
+    if language != "python":
+        raise CannotCheck(
+            f"Only Python programs run offline, and this project's runtime is {language}. Check "
+            "the output of `pulumi preview --json --show-sames` or `pulumi stack export` instead."
+        )
+    options = options if isinstance(options, dict) else {}
+    folder = options.get("virtualenv") or (".venv" if options.get("toolchain") else None)
+    for python in ("bin/python", "Scripts/python.exe") if folder else ():
+        if (path := directory.absolute() / str(folder) / python).exists():
+            return path
+    return Path(sys.executable)
+
+
+def _apply_default(stack: Stack, values: dict[str, Any], key: str, declared: Any) -> None:
+    """Pulumi.yaml gives a key either a value, or a declaration that may hold one."""
+    default = declared
+    if isinstance(declared, dict):
+        default = declared.get("value", declared.get("default"))
+        if declared.get("secret") is True:
+            stack.secret_keys.append(key)
+            values.setdefault(key, unknown_text(key) if default is None else default)
+    if key in values:
+        values[key] = _merge(default, values[key])
+    elif default is not None:
+        values[key] = default
+    elif key.startswith(f"{stack.project}:"):
+        raise CannotCheck(
+            f"Pulumi.yaml declares `{key}` without a default, and stack {stack.name} does not set "
+            f"it. Set it in the stack's file, or pass -c {key}=VALUE."
+        )
+
+
+def _merge(default: Any, value: Any) -> Any:
+    if not (isinstance(default, dict) and isinstance(value, dict)) or "secure" in value:
+        return value
+    return {**default, **{key: _merge(default.get(key), item) for key, item in value.items()}}
+
+
+def _replace_ciphertext(value: Any, path: str) -> Any:
+    if isinstance(value, dict):
+        if list(value) == ["secure"] and isinstance(value["secure"], str):
+            return unknown_text(path)
+        return {key: _replace_ciphertext(item, f"{path}.{key}") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace_ciphertext(item, f"{path}[{n}]") for n, item in enumerate(value)]
+    return value

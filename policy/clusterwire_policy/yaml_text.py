@@ -1,0 +1,65 @@
+"""YAML as Go programs read it. PyYAML's own rules make `12:30` a number and `1e3` a string."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import yaml
+
+_TAG = "tag:yaml.org,2002:"
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0[bB][01_]+|0[oO]?[0-7_]+|0[xX][0-9a-fA-F_]+|0|[1-9][0-9_]*)",
+    "float": r"[-+]?(\.[0-9][0-9_]*|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}
+_MAX_NODES = 1_000_000
+_MAX_DEPTH = 100
+
+
+# The C parser is ten times as fast, but overflows the stack on deep nesting: see load_all.
+class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
+def _integer(loader: Loader, node: yaml.ScalarNode) -> int:
+    text = node.value.replace("_", "")
+    return int(text, 8 if re.fullmatch(r"[-+]?0[0-7]+", text) else 0)
+
+
+for _name, _pattern in _SCALARS.items():
+    Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
+Loader.add_constructor(_TAG + "int", _integer)
+
+
+def load_all(text: str) -> list[Any]:
+    """Every document in the text. Raises ValueError, without quoting it, if it is malformed."""
+    try:
+        _check_size(text)
+        return list(yaml.load_all(text, Loader))
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ValueError(f"{error.problem}{line}") from None
+    except (yaml.YAMLError, KeyError, UnicodeError):
+        raise ValueError(
+            "it holds a character or a tagged value that YAML does not allow"
+        ) from None
+
+
+def _check_size(text: str) -> None:
+    """Refuse deep nesting, and aliases that expand without bound, before anything is built."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = _MAX_NODES
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = total - start
+        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > _MAX_DEPTH or total > _MAX_NODES:
+            raise ValueError(f"it nests more than {_MAX_DEPTH} levels or expands without bound")
