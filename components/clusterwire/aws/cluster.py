@@ -1,0 +1,102 @@
+import pulumi
+import pulumi_kubernetes as k8s
+
+from clusterwire.aws.addons import ClusterAddons
+from clusterwire.aws.autoscaler import ClusterAutoscaler
+from clusterwire.aws.cluster_ref import ClusterRef
+from clusterwire.aws.control_plane import ControlPlane
+from clusterwire.aws.identity import WorkloadIdentity
+from clusterwire.aws.managed_pool import ManagedPool
+from clusterwire.aws.network import choose_zones
+from clusterwire.aws.ocean import OceanController, OceanPools, spot_credentials
+from clusterwire.aws.self_managed_pool import SelfManagedPool
+from clusterwire.aws.specs.cluster import EksSpec
+from clusterwire.aws.specs.pools import ManagedPoolSpec, SelfManagedPoolSpec
+from clusterwire.aws.termination_handler import TerminationHandler
+from clusterwire.core.component import Component, DeletionGuard
+from clusterwire.core.faults import refuse
+
+
+class EksCluster(Component):
+    """An EKS cluster with its network, pools, add-ons and controllers, wired together."""
+
+    ref: ClusterRef
+    """What further pools, identities and controllers attach to."""
+
+    def __init__(
+        self, name: str, args: EksSpec, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        super().__init__("EksCluster", name, opts)
+        self._refuse_early(args)
+        self.control_plane = ControlPlane(name, args, self._child())
+        self.kubeconfig = self.control_plane.kubeconfig
+        self.provider = self.control_plane.provider
+
+        self.pools: dict[str, ManagedPool | SelfManagedPool] = {}
+        self.ocean: OceanPools | None = None
+        with_nodes = self._add_pools(args, self.control_plane.ref)
+        self.addons = ClusterAddons(name, args.addons, self._child(), cluster=with_nodes)
+        self.ref = with_nodes.after(self.addons.dns)
+
+        self.autoscaler: ClusterAutoscaler | None = None
+        self.termination_handler: TerminationHandler | None = None
+        self.ocean_controller: OceanController | None = None
+        controllers = self._add_controllers(args)
+        self.identities = self._add_identities(args)
+        if args.deletion_protection:
+            parts = [self.control_plane, self.addons, *controllers, *self.identities.values()]
+            DeletionGuard(name, [*parts, *self.ref.depends_on, *self._namespaces], parent=self)
+        self.register_outputs({})
+
+    def _refuse_early(self, args: EksSpec) -> None:
+        """What the parts would find too, but only once the control plane is on its way."""
+        if args.ocean_pools:
+            spot_credentials(args.ocean)
+        if any(pool.zones for pool in args.pools):
+            refuse(args.zone_faults(choose_zones(args.network, self._lookup)))
+
+    def _add_pools(self, args: EksSpec, cluster: ClusterRef) -> ClusterRef:
+        for pool in args.pools:
+            name = self._named(pool.name)
+            if isinstance(pool, ManagedPoolSpec):
+                self.pools[pool.name] = ManagedPool(name, pool, self._child(), cluster=cluster)
+            elif isinstance(pool, SelfManagedPoolSpec):
+                self.pools[pool.name] = SelfManagedPool(name, pool, self._child(), cluster=cluster)
+        if args.ocean_pools:
+            self.ocean = OceanPools(
+                self._named(), args.ocean, self._child(), cluster=cluster, pools=args.ocean_pools
+            )
+            cluster = cluster.after(self.ocean)
+        return cluster.after(*self.pools.values())
+
+    def _add_controllers(self, args: EksSpec) -> list[pulumi.Resource]:
+        name, child, cluster = self._named(), self._child(), self.ref
+        if args.autoscaled_pools:
+            self.autoscaler = ClusterAutoscaler(name, args.autoscaler, child, cluster=cluster)
+        if args.needs_termination_handler:
+            drained = [pool for pool in self.pools.values() if isinstance(pool, SelfManagedPool)]
+            self.termination_handler = TerminationHandler(
+                name, args.termination_handler, child, cluster=cluster, pools=drained
+            )
+        if self.ocean:
+            self.ocean_controller = OceanController(
+                name, args.ocean, child, cluster=cluster, pools=self.ocean
+            )
+        return [c for c in (self.autoscaler, self.termination_handler, self.ocean_controller) if c]
+
+    def _add_identities(self, args: EksSpec) -> dict[str, WorkloadIdentity]:
+        # Deleting a namespace deletes all that is in it, which this stack does not own.
+        retained = self.ref.kubernetes_options(self).merge(
+            pulumi.ResourceOptions(retain_on_delete=True)
+        )
+        self._namespaces = [
+            k8s.core.v1.Namespace(self._named(name), metadata={"name": name}, opts=retained)
+            for name in args.namespaces
+        ]
+        cluster = self.ref.after(*self._namespaces)
+        return {
+            spec.subject: WorkloadIdentity(
+                self._named(spec.subject), spec, self._child(), cluster=cluster
+            )
+            for spec in args.identities
+        }

@@ -1,0 +1,97 @@
+"""The handle by which parts attach to a cluster, ours or not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import pulumi
+import pulumi_aws as aws
+import pulumi_kubernetes as k8s
+
+from clusterwire.aws.plans.user_data import Join
+from clusterwire.aws.specs.fields import ClusterName, IdentityMode, SubnetId, Tags, Zone
+from clusterwire.core.faults import Fault
+from clusterwire.core.fields import TextInput
+from clusterwire.core.kubernetes_version import KubernetesMinor
+from clusterwire.core.spec import Spec, check
+
+
+class ClusterRef(Spec):
+    """Take it from `EksCluster.ref` or `ControlPlane.ref`, or describe a cluster of your own."""
+
+    resource: aws.eks.Cluster
+    """The cluster, made in this program or read with `aws.eks.Cluster.get`."""
+    name: ClusterName
+    """Its name, as plain text: tags and event patterns must be known at the first preview."""
+    version: KubernetesMinor
+    """Its Kubernetes minor."""
+    provider: k8s.Provider
+    """Signs in to it."""
+    identity: IdentityMode
+    """With `pod-identity`, the cluster must run the agent add-on."""
+    oidc_provider_arn: TextInput | None = None
+    """Its IAM OIDC provider, which `irsa` needs."""
+    subnets_by_zone: Mapping[Zone, SubnetId] = {}
+    """Where nodes go. Default: the cluster's own subnets."""
+    depends_on: Sequence[pulumi.Resource] = ()
+    """What pools and Kubernetes objects must follow, such as add-ons and the nodes to run on."""
+    tags: Tags = {}
+    """Tags for everything that the parts create."""
+
+    @check
+    def _irsa_has_a_provider(self) -> Iterator[Fault]:
+        if self.identity == "irsa" and self.oidc_provider_arn is None:
+            yield Fault(
+                "oidcProviderArn",
+                "is missing, and IRSA cannot work without one. Pass the ARN of the cluster's "
+                "aws.iam.OpenIdConnectProvider, or use pod-identity.",
+            )
+
+    def after(self, *resources: pulumi.Resource) -> Self:
+        """The same cluster, for parts that must also follow these resources."""
+        return self.model_copy(update={"depends_on": (*self.depends_on, *resources)})
+
+    def kubernetes_options(
+        self, parent: pulumi.Resource, *after: pulumi.Resource
+    ) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(
+            parent=parent, provider=self.provider, depends_on=[*self.depends_on, *after]
+        )
+
+    def subnets(self, zones: Sequence[str] = ()) -> pulumi.Input[Sequence[TextInput]]:
+        if not self.subnets_by_zone:
+            return self.resource.vpc_config.subnet_ids
+        return [self.subnets_by_zone[zone] for zone in zones or self.subnets_by_zone]
+
+    @cached_property
+    def region(self) -> pulumi.Output[str]:
+        return aws.get_region_output(opts=pulumi.InvokeOptions(parent=self.resource)).region
+
+    @cached_property
+    def partition(self) -> pulumi.Output[str]:
+        return aws.get_partition_output(opts=pulumi.InvokeOptions(parent=self.resource)).partition
+
+    def regional_arn(self, service: str, resource: str) -> pulumi.Output[str]:
+        return pulumi.Output.format(
+            "arn:{}:{}:{}:*:{}", self.partition, service, self.region, resource
+        )
+
+    def aws_policy_arn(self, name: str) -> pulumi.Output[str]:
+        return pulumi.Output.format("arn:{}:iam::aws:policy/{}", self.partition, name)
+
+    @cached_property
+    def join(self) -> pulumi.Output[Join]:
+        facts: list[pulumi.Output[Any]] = [
+            self.resource.endpoint,
+            self.resource.certificate_authority.data,
+            self.resource.kubernetes_network_config.service_ipv4_cidr,
+        ]
+        return pulumi.Output.all(*facts).apply(lambda known: Join(self.name, *known))
+
+    @cached_property
+    def live_node_groups(self) -> Sequence[str]:
+        """The names of the managed groups that exist now."""
+        lookup = pulumi.InvokeOptions(parent=self.resource)
+        if self.name not in (aws.eks.get_clusters(opts=lookup).names or ()):
+            return ()
+        return aws.eks.get_node_groups(cluster_name=self.name, opts=lookup).names or ()

@@ -1,0 +1,1 @@
+"""Pure functions from specs to ranges, documents, user data and chart values."""

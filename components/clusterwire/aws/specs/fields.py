@@ -1,0 +1,70 @@
+"""Field types of the AWS specs."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import pulumi
+from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+
+from clusterwire.core.fields import Text, TextInput, matching
+
+IdentityMode = Literal["irsa", "pod-identity"]
+
+_ARN = r"arn:aws[-a-z]*:"
+CLUSTER_NAME = r"[0-9A-Za-z][-0-9A-Za-z_]{0,99}"
+ClusterName = Annotated[
+    Text,
+    matching(CLUSTER_NAME, "up to 100 letters, digits, `-` and `_`"),
+]
+PrincipalArn = Annotated[
+    TextInput,
+    matching(
+        rf"{_ARN}iam::\d{{12}}:(role|user)/[\w+=,.@/-]+",
+        "an IAM role or user, such as arn:aws:iam::111122223333:role/admin (not an sts session)",
+    ),
+]
+PolicyArn = Annotated[
+    TextInput,
+    matching(
+        rf"{_ARN}iam::(aws|\d{{12}}):policy/[\w+=,.@/-]+",
+        "a policy's ARN, such as arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess",
+    ),
+]
+KmsKeyArn = Annotated[
+    TextInput, matching(rf"{_ARN}kms:[-\w]+:\d{{12}}:key/[-\w]+", "a KMS key's ARN, not an alias")
+]
+Zone = Annotated[
+    Text,
+    matching(
+        r"[a-z]{2,4}(-[a-z]+)+-\d[a-g]",
+        "an Availability Zone's name, such as eu-west-1a (EKS does not run in Local Zones)",
+    ),
+]
+SubnetId = Annotated[
+    TextInput, matching(r"subnet-[-\w]+", "a subnet's id, such as subnet-0a1b2c3d")
+]
+
+
+def _output_passes(value: object, handler: ValidatorFunctionWrapHandler) -> Any:
+    return value if isinstance(value, pulumi.Output) else handler(value)
+
+
+OR_OUTPUT = WrapValidator(_output_passes)
+
+
+def _not_reserved(key: str) -> str:
+    if key.lower().startswith(("aws:", "eks:", "kubernetes.io/", "k8s.io/", "clusterwire/")):
+        raise ValueError("has a prefix that AWS or the cluster's wiring owns. Use another key.")
+    return key
+
+
+_TAG_CHARACTERS = r"(?u:[\w .:/=+@-])"
+_TAG_FORM = "letters, digits, spaces and `_ . : / = + - @`"
+TagKey = Annotated[
+    Text,
+    matching(f"{_TAG_CHARACTERS}{{1,128}}", f"up to 128 {_TAG_FORM}"),
+    AfterValidator(_not_reserved),
+]
+TagValue = Annotated[Text, matching(f"{_TAG_CHARACTERS}{{0,256}}", f"up to 256 {_TAG_FORM}")]
+# AWS allows 50 tags on a resource. The rest is left for the wiring.
+Tags = Annotated[Mapping[TagKey, TagValue], Field(max_length=35)]

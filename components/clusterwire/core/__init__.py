@@ -1,0 +1,1 @@
+"""What the AWS, Hetzner and NiFi components share."""

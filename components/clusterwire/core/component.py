@@ -1,0 +1,40 @@
+"""The base of every component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+
+
+class Component(pulumi.ComponentResource):
+    def __init__(self, kind: str, name: str, opts: pulumi.ResourceOptions | None) -> None:
+        # `kind` is spelt out by each subclass: it is in the URN, which a rename must not change.
+        super().__init__(f"clusterwire:index:{kind}", name, None, opts)
+        self._prefix = name
+
+    def _named(self, *parts: str) -> str:
+        """A child's name. With `-` for `.`, `prod` + `eu-a` would be `prod-eu` + `a`."""
+        return ".".join([self._prefix, *parts])
+
+    def _child(self, **options: Any) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(parent=self, **options)
+
+    @property
+    def _lookup(self) -> pulumi.InvokeOptions:
+        return pulumi.InvokeOptions(parent=self)
+
+
+class DeletionGuard(Component):
+    """Makes `pulumi destroy` fail at its first step, even with `--skip-preview`.
+
+    Protecting only the cluster would let the engine delete the pools and releases before it
+    got there, and protecting those would block everyday edits. The guard depends on them all,
+    so it is the first to be deleted, and it is protected.
+    """
+
+    def __init__(
+        self, name: str, guarded: Sequence[pulumi.Resource], parent: pulumi.Resource | None
+    ) -> None:
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=list(guarded), protect=True)
+        super().__init__("DeletionGuard", name, opts)
+        self.register_outputs({})

@@ -1,0 +1,36 @@
+"""One way to install a chart."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from clusterwire.versions import Chart
+
+SYSTEM_NAMESPACE = "kube-system"
+_TIMEOUT_SECONDS = 600  # Helm's 300 can pass while a new node boots and pulls images.
+
+
+def install(
+    name: str,
+    chart: Chart,
+    values: Mapping[str, Any],
+    opts: pulumi.ResourceOptions,
+    namespace: pulumi.Input[str] = SYSTEM_NAMESPACE,
+    release_name: str | None = None,
+) -> k8s.helm.v3.Release:
+    """The release has a fixed name, so the names that its chart derives are known at preview."""
+    is_oci = chart.repository.startswith("oci://")
+    return k8s.helm.v3.Release(
+        name,
+        name=release_name or chart.name,
+        namespace=namespace,
+        chart=f"{chart.repository}/{chart.name}" if is_oci else chart.name,
+        repository_opts=None if is_oci else {"repo": chart.repository},
+        version=chart.version,
+        values=values,
+        timeout=_TIMEOUT_SECONDS,
+        max_history=10,
+        opts=opts,
+    )

@@ -1,0 +1,151 @@
+"""The base of every spec: frozen, strict about keys, and reporting all faults at once.
+
+Pydantic skips a model's cross-field validators once any field fails. So here a field that
+fails is set aside, the checks that do not need it still run, and the outermost spec raises.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from clusterwire.core.faults import Fault, refuse
+from clusterwire.core.messages import as_faults
+from clusterwire.core.spelling import forgive, squash, unknown_key
+
+Check = TypeVar("Check", bound=Callable[[Any], Iterator[Fault]])
+
+_nested: ContextVar[bool] = ContextVar("nested", default=False)
+
+
+def check(method: Check) -> Check:
+    """Mark a method that yields the faults between a spec's fields."""
+    vars(method)["is_check"] = True
+    return method
+
+
+@dataclass(frozen=True)
+class _Unreadable:
+    faults: tuple[Fault, ...]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        arbitrary_types_allowed=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    misplaced_keys: ClassVar[Mapping[str, str]] = {}
+    """What to say of keys that people expect here, but that belong elsewhere."""
+
+    _faults: list[Fault] = PrivateAttr(default_factory=list)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _read_field(
+        cls, value: object, handler: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        if isinstance(value, _Unreadable):
+            return value
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if annotation is int and isinstance(value, bool):
+            value = str(value)  # Pydantic would read `true` as 1.
+        try:
+            return handler(forgive(annotation, value))
+        except ValidationError as error:
+            return _Unreadable(tuple(as_faults(error)))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(cls, data: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, Mapping):
+            return handler(data)
+        values, faults = cls._match_keys(data)
+        outermost = not _nested.get()
+        token = _nested.set(True)
+        try:
+            spec = handler(values)
+        finally:
+            _nested.reset(token)
+        faults += spec._set_aside_unreadable()
+        faults += spec._run_checks(incomplete=bool(faults))
+        if outermost:
+            refuse(faults)
+        spec._faults = faults
+        return spec
+
+    @classmethod
+    def _match_keys(cls, data: Mapping[Any, object]) -> tuple[dict[str, object], list[Fault]]:
+        fields = {squash(name): name for name in cls.model_fields}
+        misplaced = {squash(key): advice for key, advice in cls.misplaced_keys.items()}
+        values: dict[str, object] = {}
+        faults = []
+        for key, value in data.items():
+            name = fields.get(squash(key))
+            if name is None:
+                known = [to_camel(field) for field in cls.model_fields]
+                faults.append(Fault(str(key), misplaced.get(squash(key), unknown_key(key, known))))
+            elif name in values:
+                faults.append(Fault(str(key), f"repeats {to_camel(name)}. Keep one of them."))
+            elif value is not None and not (isinstance(value, str) and not value):
+                values[name] = value  # The engine passes on a key without a value as "".
+        for name, field in cls.model_fields.items():
+            if field.is_required() and name not in values:
+                summary = " ".join((field.description or "").split())
+                values[name] = _Unreadable((Fault("", f"is missing. Add it. {summary}".strip()),))
+        return values, faults
+
+    def _set_aside_unreadable(self) -> list[Fault]:
+        faults: list[Fault] = []
+        for name, value in list(vars(self).items()):
+            faults += (fault.under(to_camel(name)) for fault in _faults_within(value))
+            if isinstance(value, _Unreadable):
+                del vars(self)[name]
+        return faults
+
+    def _run_checks(self, incomplete: bool) -> list[Fault]:
+        faults: list[Fault] = []
+        for method in _checks_of(type(self)):
+            try:
+                faults.extend(method(self))
+            except AttributeError:
+                # The check needs a field that was set aside, and that field has its own fault.
+                if not incomplete:
+                    raise
+        return faults
+
+
+@cache
+def _checks_of(cls: type[Spec]) -> list[Callable[[Spec], Iterator[Fault]]]:
+    members = {name: m for base in reversed(cls.__mro__) for name, m in vars(base).items()}
+    return [m for m in members.values() if inspect.isfunction(m) and hasattr(m, "is_check")]
+
+
+def _faults_within(value: object) -> Iterator[Fault]:
+    if isinstance(value, _Unreadable):
+        yield from value.faults
+    elif isinstance(value, Spec):
+        yield from value._faults
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            yield from (fault.under(f"[{index}]") for fault in _faults_within(item))

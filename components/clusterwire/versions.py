@@ -1,0 +1,28 @@
+"""Every chart, image and Kubernetes pin."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    version: str
+    repository: str
+
+
+# The autoscaler embeds the scheduler of its own minor, so it must match the cluster's.
+# These keys are also the Kubernetes versions that clusterwire supports.
+AUTOSCALER_IMAGE_TAGS = {
+    "1.33": "v1.33.6",
+    "1.34": "v1.34.5",
+    "1.35": "v1.35.2",
+    "1.36": "v1.36.1",
+}
+
+CLUSTER_AUTOSCALER = Chart(
+    "cluster-autoscaler", "9.59.0", "https://kubernetes.github.io/autoscaler"
+)
+TERMINATION_HANDLER = Chart(
+    "aws-node-termination-handler", "0.27.6", "oci://public.ecr.aws/aws-ec2/helm"
+)
+OCEAN_CONTROLLER = Chart("ocean-kubernetes-controller", "0.1.74", "https://charts.spot.io")
