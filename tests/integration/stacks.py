@@ -1,0 +1,70 @@
+"""The example stacks under the real engine. A stack joins every test by existing in stacks/."""
+
+import fcntl
+import re
+import shutil
+
+import yaml
+
+from tests.integration.engine import Workspace
+from tests.integration.parts import ROOT
+
+EKS, HETZNER, NIFI = "clusterwire:eks", "clusterwire:hetzner", "clusterwire:nifi"
+
+_FILES = {
+    path.stem.removeprefix("Pulumi."): path.read_text()
+    for path in sorted(ROOT.glob("stacks/Pulumi.*.yaml"))
+}
+ALL = list(_FILES)
+
+
+def having(section):
+    return [stack for stack in ALL if section in yaml.safe_load(_FILES[stack])["config"]]
+
+
+def pool(section, name):
+    [found] = [each for each in section["pools"] if each["name"] == name]
+    return found
+
+
+def secret_value(key):
+    # 64 letters and digits, as a Hetzner token is.
+    return f"secret{re.sub(r'[^a-zA-Z]', '', key)}".ljust(64, "7")
+
+
+def secret_keys(stack):
+    """The secrets that the stack file's comments tell its user to set."""
+    return re.findall(r"pulumi config set (?:--path )?--secret (?:--path )?(\S+)", _FILES[stack])
+
+
+def undeployed(stack, folder, *, edit=None):
+    """The repository's own program on `stack`, after `edit(config)`."""
+    workspace = Workspace.create(
+        folder,
+        program=(ROOT / "__main__.py").read_text(),
+        project=(ROOT / "Pulumi.yaml").read_text(),
+        stack=stack,
+        stack_file=_FILES[stack],
+    )
+    for key in secret_keys(stack):
+        workspace.pulumi("config", "set", "--secret", "--path", key, secret_value(key))
+    if edit:
+        with workspace.config() as config:
+            edit(config)
+    config = yaml.safe_load(workspace.stack_file.read_text())["config"]
+    if EKS in config:
+        workspace.cloud.deployer = config[EKS]["admins"][0]
+    return workspace
+
+
+def deployed(stack, folder, *, shared, edit=None):
+    """A copy of `stack` after its first `up`, which runs once for all tests and workers."""
+    saved = shared / f"{stack}-{edit.__name__ if edit else 'unedited'}"
+    with (shared / f"{saved.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (saved / Workspace.SAVED).exists():
+            shutil.rmtree(saved, ignore_errors=True)
+            workspace = undeployed(stack, saved, edit=edit)
+            workspace.up()
+            workspace.save()
+    return Workspace.copy_of(saved, folder)

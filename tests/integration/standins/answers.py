@@ -1,0 +1,93 @@
+"""Outputs and look-ups: the checker's placeholders made definite, and the live state."""
+
+import json
+import re
+
+from clusterwire_policy.placeholders import lookup_result, resource_outputs
+from clusterwire_policy.unknowns import OFFLINE_ACCOUNT, UNKNOWN, digest
+from tests.integration.standins import aws
+
+_UNKNOWN_MARK = re.compile(f"(?!{UNKNOWN}){UNKNOWN[:8]}")
+
+
+def _definite(cloud, value):
+    """A real cloud's answers carry no mark by which the checker could tell them from facts."""
+    text = _UNKNOWN_MARK.sub("0c1a55ed", json.dumps(value))
+    return json.loads(text.replace(OFFLINE_ACCOUNT, cloud.account))
+
+
+def outputs(cloud, region, seed_urn, inputs):
+    given = {key: value for key, value in inputs.items() if key != "__defaults"}
+    return _definite(cloud, resource_outputs(seed_urn, given, region))
+
+
+def look_up(cloud, region, token, args):
+    answer = _definite(cloud, lookup_result(token, args, region))
+    from_live_state = _LIVE.get(token)
+    return answer | from_live_state(cloud, args) if from_live_state else answer
+
+
+def _caller(cloud, args):
+    role = cloud.deployer.rpartition("/")[2]
+    return {"arn": f"arn:aws:sts::{cloud.account}:assumed-role/{role}/session"}
+
+
+def _cluster(cloud, args):
+    found = cloud.one(aws.CLUSTER, name=args["name"]).outputs
+    return found | {
+        "accessConfigs": [found.get("accessConfig", {})],
+        "kubernetesNetworkConfigs": [found["kubernetesNetworkConfig"]],
+    }
+
+
+def _node_groups(cloud, args):
+    cloud.one(aws.CLUSTER, name=args["clusterName"])  # EKS answers 404 for a missing cluster
+    groups = cloud.all(aws.NODE_GROUP, clusterName=args["clusterName"])
+    return {"names": [group.outputs["nodeGroupName"] for group in groups]}
+
+
+def _node_group(cloud, args):
+    keys = {key: args[key] for key in ("clusterName", "nodeGroupName")}
+    group = cloud.one(aws.NODE_GROUP, **keys)
+    return group.outputs | {
+        "scalingConfigs": [group.outputs["scalingConfig"] | {"desiredSize": group.size}],
+        "launchTemplates": [group.outputs.get("launchTemplate", {})],
+    }
+
+
+def _auto_scaling_group(cloud, args):
+    for group in cloud.all(aws.NODE_GROUP):
+        if group.outputs["resources"][0]["autoscalingGroups"][0]["name"] == args["name"]:
+            return group.outputs["scalingConfig"] | {"desiredCapacity": group.size}
+    group = cloud.one(aws.ASG, name=args["name"])
+    return {key: group.outputs[key] for key in ("minSize", "maxSize")} | {
+        "desiredCapacity": group.size
+    }
+
+
+def _addon_version(cloud, args):
+    return {"version": f"v{args['kubernetesVersion']}.{cloud.release}-eksbuild.1"}
+
+
+def _parameter(cloud, args):
+    if not args["name"].endswith("image_id"):
+        return {}
+    image = f"ami-0{digest(args['name'], cloud.release)[:16]}"
+    return {"value": image, "insecureValue": image}
+
+
+_LIVE = {
+    "aws:autoscaling/getGroup:getGroup": _auto_scaling_group,
+    "aws:eks/getAddonVersion:getAddonVersion": _addon_version,
+    "aws:eks/getCluster:getCluster": _cluster,
+    "aws:eks/getClusters:getClusters": lambda cloud, args: {
+        "names": [cluster.outputs["name"] for cluster in cloud.all(aws.CLUSTER)]
+    },
+    "aws:eks/getNodeGroup:getNodeGroup": _node_group,
+    "aws:eks/getNodeGroups:getNodeGroups": _node_groups,
+    "aws:iam/getSessionContext:getSessionContext": lambda cloud, args: {
+        "issuerArn": cloud.deployer
+    },
+    "aws:index/getCallerIdentity:getCallerIdentity": _caller,
+    "aws:ssm/getParameter:getParameter": _parameter,
+}

@@ -1,0 +1,50 @@
+"""The smaller providers."""
+
+from tests.integration.standins.kind import Kind
+from tests.integration.standins.values import changed_keys
+
+LOCAL_COMMAND = "command:local:Command"
+REMOTE_COMMAND = "command:remote:Command"
+OCEAN = "spotinst:aws/ocean:Ocean"
+LAUNCH_SPEC = "spotinst:aws/oceanLaunchSpec:OceanLaunchSpec"
+
+
+class Generated(Kind):
+    """A password or a key: any edit makes a new one."""
+
+    def replaced_by(self, old, new):
+        return changed_keys(old, new)
+
+
+class Command(Kind):
+    """Nothing runs: `script` tells what would have."""
+
+    def recomputed(self, changed):
+        return ["stdout", "stderr"]
+
+
+def script(operation):
+    """What a command resource runs, after commandController.go in pulumi/pulumi-command.
+
+    Any changed input is an update, which runs `create` again unless `update` is given. A change of
+    `triggers` is a replacement, so it runs `delete` too.
+    """
+    if operation.type not in (LOCAL_COMMAND, REMOTE_COMMAND):
+        return None
+    fallback = operation.inputs.get("create") if operation.verb == "update" else None
+    return operation.inputs.get(operation.verb, fallback)
+
+
+KINDS = {
+    LOCAL_COMMAND: Command("triggers"),
+    REMOTE_COMMAND: Command("triggers"),
+    "random:index/randomId:RandomId": Generated(),
+    "random:index/randomPassword:RandomPassword": Generated(),
+    "random:index/randomString:RandomString": Generated(),
+    "tls:index/privateKey:PrivateKey": Generated(),
+    # From internal/provider/resource_time_sleep.go in hashicorp/terraform-provider-time.
+    "time:index/sleep:Sleep": Kind("triggers"),
+    # spotinst/ocean_aws*/fields_*.go in spotinst/terraform-provider-spotinst.
+    OCEAN: Kind(auto_named="name"),
+    LAUNCH_SPEC: Kind("oceanId", auto_named="name"),
+}
