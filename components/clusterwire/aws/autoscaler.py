@@ -5,10 +5,10 @@ from clusterwire.aws.controller import OWN_GROUPS, controller_identity, service_
 from clusterwire.aws.plans import iam
 from clusterwire.aws.specs.controllers import AutoscalerSpec
 from clusterwire.core import helm
-from clusterwire.core.autoscaler import COMMON_VALUES, image_tag
+from clusterwire.core.autoscaler import COMMON_VALUES
 from clusterwire.core.component import Component
 from clusterwire.core.values import merge
-from clusterwire.versions import CLUSTER_AUTOSCALER
+from clusterwire.versions import AUTOSCALER_IMAGE_TAGS, CLUSTER_AUTOSCALER
 
 
 class ClusterAutoscaler(Component):
@@ -29,12 +29,14 @@ class ClusterAutoscaler(Component):
             node_groups=cluster.regional_arn("eks", f"nodegroup/{cluster.name}/*"),
         )
         self.identity = controller_identity(name, self, CLUSTER_AUTOSCALER, statements, cluster)
+        # From the cluster's output, so that the image follows an upgrade and never leads it.
+        declared = AUTOSCALER_IMAGE_TAGS[cluster.version]
+        image = cluster.resource.version.apply(lambda v: AUTOSCALER_IMAGE_TAGS.get(v, declared))
         wiring = {
             "cloudProvider": "aws",
             "awsRegion": cluster.region,
             "autoDiscovery": {"clusterName": cluster.name},
-            # From the cluster's output, so that the image follows an upgrade and never leads it.
-            "image": {"tag": cluster.resource.version.apply(image_tag)},
+            "image": {"tag": image},
             "rbac": {"serviceAccount": service_account_values(self.identity)},
             "podAnnotations": self.identity.pod_annotations,
         }

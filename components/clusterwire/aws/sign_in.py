@@ -7,6 +7,7 @@ from typing import Any
 import pulumi
 
 from clusterwire.core.faults import Fault, refuse
+from clusterwire.core.providers import provider_settings
 
 SignIn = tuple[str | None, str | None]
 """A profile and a role's ARN."""
@@ -17,8 +18,9 @@ def aws_sign_in(resource: pulumi.Resource) -> pulumi.Output[SignIn]:
     if provider is None:
         config = pulumi.Config("aws")
         return pulumi.Output.from_input(_read(config.get("profile"), config.get("assumeRoles")))
-    settings = pulumi.Output.all(*(pulumi.get(provider, k) for k in ("profile", "assume_roles")))
-    return settings.apply(lambda values: _read(*values))
+    return provider_settings(provider).apply(
+        lambda s: _read(s.get("profile"), s.get("assumeRoles"))
+    )
 
 
 def _read(profile: str | None, assume_roles: Any) -> SignIn:

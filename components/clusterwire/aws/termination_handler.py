@@ -63,9 +63,9 @@ class TerminationHandler(Component):
         names = [key if key in plain else group.name for key, group in own.items()]
         patterns = events.lifecycle_patterns([*args.existing_groups, *names])
         by_purpose = {f"lifecycle-{index}": pattern for index, pattern in enumerate(patterns)}
-        self.rules = self._route(
-            by_purpose | (events.ACCOUNT_WIDE if args.account_wide_events else {})
-        )
+        if args.account_wide_events:
+            by_purpose |= events.ACCOUNT_WIDE
+        self.rules = self._route(by_purpose)
 
         hooked: dict[str, TextInput] = {key: group.name for key, group in own.items()}
         hooked |= {existing: self._adopt(existing) for existing in args.existing_groups}
