@@ -26,3 +26,15 @@ TERMINATION_HANDLER = Chart(
     "aws-node-termination-handler", "0.27.6", "oci://public.ecr.aws/aws-ec2/helm"
 )
 OCEAN_CONTROLLER = Chart("ocean-kubernetes-controller", "0.1.74", "https://charts.spot.io")
+HCLOUD_CONTROLLER = Chart(
+    "hcloud-cloud-controller-manager", "1.35.0", "https://charts.hetzner.cloud"
+)
+HCLOUD_CSI = Chart("hcloud-csi", "2.22.1", "https://charts.hetzner.cloud")
+
+# What a bare minor means on Hetzner.
+K3S_RELEASES = {
+    "1.34": "v1.34.12+k3s1",
+    "1.35": "v1.35.10+k3s1",
+    "1.36": "v1.36.6+k3s1",
+}
+BUSYBOX_IMAGE = "docker.io/library/busybox:1.37.0"

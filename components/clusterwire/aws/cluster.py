@@ -43,9 +43,9 @@ class EksCluster(Component):
         self.ocean_controller: OceanController | None = None
         controllers = self._add_controllers(args)
         self.identities = self._add_identities(args)
-        if args.deletion_protection:
-            parts = [self.control_plane, self.addons, *controllers, *self.identities.values()]
-            DeletionGuard(name, [*parts, *self.ref.depends_on, *self._namespaces], parent=self)
+        parts = [self.control_plane, self.addons, *controllers, *self.identities.values()]
+        guarded = [*parts, *self.ref.depends_on, *self._namespaces]
+        DeletionGuard(name, args.deletion_protection, guarded, self)
         self.register_outputs({})
 
     def _refuse_early(self, args: EksSpec) -> None:

@@ -63,8 +63,7 @@ class ControlPlane(Component):
         )
         self.addons = node_addons(name, self, args.addons, ref)
         self.ref = ref.after(*self.network.routes, *self.addons.values())
-        if args.deletion_protection:
-            DeletionGuard(name, [self.provider, *self.ref.depends_on], parent=self)
+        DeletionGuard(name, args.deletion_protection, [self.provider, *self.ref.depends_on], self)
         self.register_outputs({})
 
     def _faults(self, args: ControlPlaneSpec) -> Iterator[Fault]:

@@ -10,6 +10,7 @@ from clusterwire.aws.plans import node_tags, user_data
 from clusterwire.aws.specs.pools import ManagedPoolSpec
 from clusterwire.core.component import Component
 from clusterwire.core.faults import refuse
+from clusterwire.core.fields import encode
 from clusterwire.core.names import digest, unique_name
 
 _EFFECTS = {
@@ -57,7 +58,7 @@ class ManagedPool(Component):
         if self._args.user_data is None:
             return None
         return pulumi.Output.concat(self._args.user_data).apply(
-            lambda extra: user_data.encode(user_data.for_managed_group(self._args.os, extra))
+            lambda extra: encode(user_data.for_managed_group(self._args.os, extra))
         )
 
     def _group(

@@ -11,7 +11,7 @@ from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.plans import iam, user_data
 from clusterwire.aws.roles import GrantedRole, by_name, granted_role
 from clusterwire.aws.specs.pools import GroupedPoolSpec, PoolSpec
-from clusterwire.core.fields import TextInput
+from clusterwire.core.fields import TextInput, encode
 from clusterwire.core.names import unique_name
 
 # No CNI policy: the VPC CNI has a role of its own, which the nodes' other pods cannot use.
@@ -109,7 +109,7 @@ def self_joining_node(
         role=granted.role,
         profile=profile,
         image_id=_held_image(name, parent, pool, cluster) if image_id is None else image_id,
-        user_data=text.apply(user_data.encode),
+        user_data=text.apply(encode),
         # The control plane and the managed groups are in it, and it admits its own members.
         security_groups=[cluster.resource.vpc_config.cluster_security_group_id],
         prerequisites=[*cluster.depends_on, *granted.grants, entry],

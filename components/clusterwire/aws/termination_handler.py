@@ -15,7 +15,7 @@ from clusterwire.core.component import Component
 from clusterwire.core.faults import Fault, SpecError, refuse
 from clusterwire.core.fields import TextInput
 from clusterwire.core.names import unique_name
-from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
+from clusterwire.core.scheduling import SYSTEM_TOLERATIONS, having_label
 from clusterwire.core.values import Values, merge
 from clusterwire.versions import TERMINATION_HANDLER
 
@@ -24,15 +24,6 @@ _REDELIVERY_SECONDS = (
 )
 _HOOK_MARGIN_SECONDS = 20  # Left for completing the hook once the drain gives up.
 _TWO_WEEKS = 14 * 24 * 3600
-_ON_MANAGED_NODES = {
-    "nodeAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": {
-            "nodeSelectorTerms": [
-                {"matchExpressions": [{"key": "eks.amazonaws.com/nodegroup", "operator": "Exists"}]}
-            ]
-        }
-    }
-}
 
 
 class TerminationHandler(Component):
@@ -167,7 +158,7 @@ class TerminationHandler(Component):
             "emitKubernetesEvents": True,
             "serviceAccount": service_account_values(self.identity),
             "podAnnotations": self.identity.pod_annotations,
-            "affinity": _ON_MANAGED_NODES,
+            "affinity": having_label("eks.amazonaws.com/nodegroup"),
             "tolerations": SYSTEM_TOLERATIONS,
             "resources": {"requests": {"cpu": "50m", "memory": "64Mi"}},
         }

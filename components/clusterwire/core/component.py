@@ -30,11 +30,19 @@ class DeletionGuard(Component):
     Protecting only the cluster would let the engine delete the pools and releases before it
     got there, and protecting those would block everyday edits. The guard depends on them all,
     so it is the first to be deleted, and it is protected.
+
+    It exists while protection is off too: only a resource that stays in the program can lose it.
     """
 
     def __init__(
-        self, name: str, guarded: Sequence[pulumi.Resource], parent: pulumi.Resource | None
+        self,
+        name: str,
+        active: bool,
+        guarded: Sequence[pulumi.Resource | None],
+        parent: pulumi.Resource | None,
     ) -> None:
-        opts = pulumi.ResourceOptions(parent=parent, depends_on=list(guarded), protect=True)
+        opts = pulumi.ResourceOptions(parent=parent)
+        if active:
+            opts.depends_on, opts.protect = [each for each in guarded if each], True
         super().__init__("DeletionGuard", name, opts)
         self.register_outputs({})

@@ -1,5 +1,6 @@
 """Field types that several specs share."""
 
+import base64
 import ipaddress
 import re
 from collections.abc import Iterable, Iterator
@@ -29,12 +30,15 @@ def as_text(value: object) -> str:
     raise ValueError("is not text. Give a single value.")
 
 
-def matching(pattern: str, expectation: str) -> AfterValidator:
-    """Refuse plain text of another form. An Output cannot be checked, and passes."""
+def matching(pattern: str, expectation: str, quote: bool = True) -> AfterValidator:
+    """Refuse plain text of another form. An Output cannot be checked, and passes.
+
+    Turn `quote` off where people may paste a secret by mistake.
+    """
 
     def validate(value: object) -> object:
         if isinstance(value, str) and not re.fullmatch(pattern, value, re.ASCII):
-            raise ValueError(f"{value!r} is not valid. Use {expectation}.")
+            raise ValueError(f"{f'{value!r} ' if quote else ''}is not valid. Use {expectation}.")
         return value
 
     return AfterValidator(validate)
@@ -65,6 +69,9 @@ def _ipv4_network(value: str) -> str:
     return str(network)
 
 
+LOWERCASE = BeforeValidator(
+    lambda value: value.strip().lower() if isinstance(value, str) else value
+)
 Text = Annotated[str, BeforeValidator(as_text)]
 TextInput = Annotated[str | pulumi.Output[Any], PlainValidator(_text_or_output), _STRING]
 SecretInput = Annotated[str | pulumi.Output[Any], PlainValidator(secret), _STRING]
@@ -82,6 +89,10 @@ def duplicates(key: str, names: Iterable[str], advice: str) -> Iterator[Fault]:
         if name in seen:
             yield Fault(key.format(index), f"{name!r} is given twice. {advice}")
         seen.add(name)
+
+
+def encode(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
 
 
 def overlap(first: str, second: str) -> bool:

@@ -1,6 +1,7 @@
 """Kubernetes minors: which are supported, and which steps between them are safe."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -8,23 +9,24 @@ from pydantic import BeforeValidator
 from clusterwire.core.fields import as_text
 from clusterwire.versions import AUTOSCALER_IMAGE_TAGS
 
-_SUPPORTED = ", ".join(f'"{minor}"' for minor in AUTOSCALER_IMAGE_TAGS)
 
-
-def supported_minor(value: object) -> str:
+def supported_minor(value: object, supported: Collection[str]) -> str:
+    choices = ", ".join(f'"{minor}"' for minor in supported)
     if isinstance(value, float) and re.fullmatch(r"1\.\d", str(value)):
         raise ValueError(
             f"arrived as the number {value}, as an unquoted {value}0 does. "
-            f"Quote it, and use one of {_SUPPORTED}."
+            f"Quote it, and use one of {choices}."
         )
     text = str(value) if isinstance(value, float) else as_text(value)
     minor = text.strip().lower().removeprefix("v")
-    if minor not in AUTOSCALER_IMAGE_TAGS:
-        raise ValueError(f"{text!r} is not a supported version. Use one of {_SUPPORTED}.")
+    if minor not in supported:
+        raise ValueError(f"{text!r} is not a supported version. Use one of {choices}.")
     return minor
 
 
-KubernetesMinor = Annotated[str, BeforeValidator(supported_minor)]
+KubernetesMinor = Annotated[
+    str, BeforeValidator(lambda value: supported_minor(value, AUTOSCALER_IMAGE_TAGS))
+]
 
 
 def unsafe_step(running: str, wanted: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -24,6 +24,13 @@ _KUBELET_LABELS = {"topology.kubernetes.io/zone", "topology.kubernetes.io/region
 def in_domain(key: str, *domains: str) -> bool:
     prefix = key.rpartition("/")[0]
     return any(prefix == domain or prefix.endswith(f".{domain}") for domain in domains)
+
+
+def having_label(key: str) -> dict[str, Any]:
+    """A pod's affinity for the nodes that have this label, whatever its value."""
+    terms = [{"matchExpressions": [{"key": key, "operator": "Exists"}]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"nodeAffinity": required}
 
 
 def _kubelet_may_set(key: str) -> str:

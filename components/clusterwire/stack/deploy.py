@@ -6,12 +6,15 @@ from clusterwire.stack.read import StackSpec
 
 if TYPE_CHECKING:
     from clusterwire.aws import EksSpec
+    from clusterwire.hetzner import K3sSpec
 
 Outputs = dict[str, Any]
 
 
 def deploy(name: str, stack: StackSpec) -> Outputs:
     """Returns the outputs to export. `name` names the cluster unless its section does."""
+    if stack.hetzner:
+        return _hetzner(name, stack.hetzner)
     assert stack.eks is not None
     return _eks(name, stack.eks)
 
@@ -34,3 +37,17 @@ def _eks(name: str, spec: "EksSpec") -> Outputs:
     if eks.control_plane.oidc_provider:
         outputs["oidcProviderArn"] = eks.control_plane.oidc_provider.arn
     return outputs
+
+
+def _hetzner(name: str, spec: "K3sSpec") -> Outputs:
+    from clusterwire.hetzner import K3sCluster
+
+    k3s = K3sCluster(spec.name or name, spec)
+    return {
+        "clusterName": k3s.name,
+        "kubeconfig": k3s.kubeconfig,
+        "serverToken": k3s.server_token,
+        "serverAddresses": [server.ipv4_address for server in k3s.servers],
+        "networkId": k3s.network.id,
+        "firewallId": k3s.firewall.id,
+    }

@@ -15,16 +15,19 @@ from clusterwire.core.spelling import squash, unknown_key
 
 if TYPE_CHECKING:
     from clusterwire.aws import EksSpec
+    from clusterwire.hetzner import K3sSpec
 
 SECTIONS = {
     "eks": ("clusterwire.aws", "EksSpec"),
+    "hetzner": ("clusterwire.hetzner", "K3sSpec"),
 }
-_FREE_FORM = {"values", "userdata"}
+_FREE_FORM = {"values", "userdata", "k3sconfig"}
 
 
 @dataclass(frozen=True)
 class StackSpec:
     eks: "EksSpec | None" = None
+    hetzner: "K3sSpec | None" = None
 
 
 def spec_of(section: str) -> type[Spec]:
@@ -50,8 +53,12 @@ def read_stack(config: pulumi.Config) -> StackSpec:
                 specs[section] = _read_section(spec_of(section), config.full_key(key))
             except SpecError as error:
                 faults += (fault.under(key) for fault in error.faults)
-    if not given and not faults:
-        advice = "the stack describes no cluster. Add this section, as in the example stacks."
+    clusters = [section for section in given if section in ("eks", "hetzner")]
+    if len(clusters) > 1:
+        advice = "is a second cluster beside eks. Give it a stack of its own."
+        faults.append(Fault(config.full_key("hetzner"), advice))
+    elif not clusters and not faults:
+        advice = "is missing. Add this section or hetzner, as in the example stacks."
         faults.append(Fault(config.full_key("eks"), advice))
     refuse(faults)
     return StackSpec(**specs)
@@ -78,7 +85,8 @@ def _read_section(spec: type[Spec], key: str) -> Spec:
 def _conceal(node: object, free_form: bool = False) -> object:
     """The engine says only that a section holds a secret, not where.
 
-    So all that may be one stays out of plain state: chart values and user data. Tokens and
+    So all that may be one stays out of plain state: chart values, k3s options and user
+    data. Tokens and
     passwords are secret by their type.
     """
     if isinstance(node, Mapping):

@@ -1,6 +1,5 @@
 """User data that makes a node join: nodeadm's MIME for AL2023, TOML for Bottlerocket."""
 
-import base64
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,10 +30,6 @@ class Join:
     endpoint: str
     certificate_authority: str
     service_cidr: str
-
-
-def encode(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
 
 
 def self_joining(

@@ -2,12 +2,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, Field
 
 from clusterwire.aws.plans import node_tags, user_data
 from clusterwire.aws.specs.fields import PolicyArn, Zone
 from clusterwire.core.faults import Fault
-from clusterwire.core.fields import Text, TextInput, duplicates, matching
+from clusterwire.core.fields import LOWERCASE, Text, TextInput, duplicates, matching
+from clusterwire.core.kinds import by_kind
 from clusterwire.core.scheduling import NodePool, SizeLimits, in_domain
 from clusterwire.core.spec import check
 from clusterwire.core.spelling import squash
@@ -21,7 +22,7 @@ def _not_al2(value: object) -> object:
 
 InstanceType = Annotated[
     Text,
-    BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value),
+    LOWERCASE,
     matching(r"[a-z][-a-z0-9]*\.[-a-z0-9]+", "an EC2 instance type, such as m7i.large"),
 ]
 ImageId = Annotated[TextInput, matching(r"ami-[0-9a-f]+", "an AMI's id, such as ami-0a1b2c3d")]
@@ -205,23 +206,4 @@ class OceanPoolSpec(PoolSpec):
 
 
 AnyPoolSpec = ManagedPoolSpec | SelfManagedPoolSpec | OceanPoolSpec
-_KINDS: Mapping[str, type[AnyPoolSpec]] = {
-    "managed": ManagedPoolSpec,
-    "selfmanaged": SelfManagedPoolSpec,
-    "ocean": OceanPoolSpec,
-}
-
-
-def _read_by_kind(value: object) -> object:
-    if isinstance(value, AnyPoolSpec):
-        return value
-    keys = value.items() if isinstance(value, Mapping) else ()
-    kind = next((given for key, given in keys if squash(key) == "kind"), None) or "managed"
-    if squash(kind) not in _KINDS:
-        raise ValueError(f"the kind {kind!r} is not known. Use managed, self-managed or ocean.")
-    return _KINDS[squash(kind)].model_validate(value)
-
-
-PoolOfAnyKind = Annotated[
-    AnyPoolSpec, PlainValidator(_read_by_kind, json_schema_input_type=AnyPoolSpec)
-]
+PoolOfAnyKind = Annotated[AnyPoolSpec, by_kind(AnyPoolSpec)]

@@ -1,0 +1,97 @@
+import pulumi
+import pulumi_kubernetes as k8s
+
+from clusterwire.core.component import Component, DeletionGuard
+from clusterwire.core.faults import refuse
+from clusterwire.hetzner import controllers
+from clusterwire.hetzner.agent_updater import agent_updater
+from clusterwire.hetzner.live import LiveMachines
+from clusterwire.hetzner.pools import AutoscaledPool, StaticPool
+from clusterwire.hetzner.servers import Servers
+from clusterwire.hetzner.site import Names, Site, api_token
+from clusterwire.hetzner.specs.cluster import K3sSpec
+from clusterwire.hetzner.specs.nodes import StaticPoolSpec
+
+
+class K3sCluster(Component):
+    """k3s on Hetzner Cloud. Every node registers as `hcloud://ID`, on its private address."""
+
+    kubeconfig: pulumi.Output[str]
+    server_token: pulumi.Output[str]
+    """Restoring a snapshot needs it. It is as powerful as cluster-admin."""
+
+    def __init__(
+        self, name: str, args: K3sSpec, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        super().__init__("K3sCluster", name, opts)
+        token, names = api_token(self), Names(args.name or name)
+        live = LiveMachines(names, self._lookup)
+        refuse(live.faults(args))
+
+        self._site = site = Site(name, args, self._child(), names=names, token=token)
+        self._servers = servers = Servers(name, self._child(), site=site, live=live)
+        self.name, self.network, self.firewall = names.cluster, site.network, site.firewall
+        self.servers = [host.server for host in servers.hosts]
+        self.server_token = servers.token
+        first_address = self.servers[0].ipv4_address
+        self.kubeconfig = servers.kubeconfig(args.api_host or first_address)
+        self.provider = k8s.Provider(
+            name,
+            kubeconfig=servers.kubeconfig(first_address),
+            # Without it, a new address or certificate replaces the cluster's contents.
+            cluster_identifier=site.network.id,
+            # Or else a new token would leave the controllers without their Secret for a while.
+            enable_secret_mutable=True,
+            opts=self._child(),
+        )
+
+        self.cloud_controller = controllers.cloud_controller(
+            self._named("cloud-controller"), site, self._in_cluster(servers.ready)
+        )
+        self.pools = self._pools(live)
+        # After every server's upgrade, so that no kubelet leads the API server. And after every
+        # membership, so that a destroy deletes it first, which tells them not to drain.
+        updater = agent_updater(
+            self._named("agent-updater"),
+            args,
+            self._in_cluster(self.cloud_controller, servers, *self.pools.values()),
+        )
+        last = self._in_cluster(updater)
+        self.csi_driver = controllers.csi_driver(self._named("csi"), site, last)
+        groups = [g for p in self.pools.values() if isinstance(p, AutoscaledPool) for g in p.groups]
+        self.autoscaler = (
+            controllers.autoscaler(self._named("autoscaler"), site, groups, last)
+            if groups
+            else None
+        )
+        s3 = args.snapshots.s3
+        bucket = (
+            controllers.snapshot_bucket(self._named("snapshots"), site, s3, last) if s3 else None
+        )
+        DeletionGuard(
+            name, args.deletion_protection, [self.csi_driver, self.autoscaler, bucket], self
+        )
+        self.register_outputs({})
+
+    def _in_cluster(self, *after: pulumi.Resource) -> pulumi.ResourceOptions:
+        return self._child(provider=self.provider, depends_on=list(after))
+
+    def _pools(self, live: LiveMachines) -> dict[str, StaticPool | AutoscaledPool]:
+        pools: dict[str, StaticPool | AutoscaledPool] = {}
+        for pool in self._site.spec.pools:
+            name, site, servers = self._named(pool.name), self._site, self._servers
+            if isinstance(pool, StaticPoolSpec):
+                pools[pool.name] = StaticPool(
+                    name,
+                    pool,
+                    self._child(),
+                    site=site,
+                    servers=servers,
+                    live=live,
+                    cloud_controller=self.cloud_controller,
+                )
+            else:
+                pools[pool.name] = AutoscaledPool(
+                    name, pool, self._child(), site=site, servers=servers
+                )
+        return pools

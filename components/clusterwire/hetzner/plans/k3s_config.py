@@ -1,0 +1,72 @@
+"""k3s's config.yaml. Each node adds its own name, address and providerID at boot."""
+
+from collections.abc import Mapping
+from ipaddress import IPv4Network
+from typing import TYPE_CHECKING, Any
+
+from clusterwire.core.scheduling import CRITICAL_ADDONS_ONLY
+from clusterwire.hetzner.plans.addresses import addresses
+from clusterwire.hetzner.specs.nodes import AgentPoolSpec
+
+if TYPE_CHECKING:
+    from clusterwire.hetzner.specs.cluster import K3sSpec
+
+Config = dict[str, Any]
+API_PORT = 6443
+GROUP_LABEL = "hcloud/node-group"
+S3_SECRET = "clusterwire-etcd-s3"
+# Without it a node joins untainted, and HCCM never initialises it.
+_EXTERNAL = "cloud-provider=external"
+
+
+def agent_labels(pool: AgentPoolSpec, group: str | None) -> dict[str, str]:
+    return pool.node_labels | ({GROUP_LABEL: group} if group else {})
+
+
+def agent_config(pool: AgentPoolSpec, group: str | None, join: str, token: object) -> Config:
+    """For every agent. `group` is the autoscaler's name for an autoscaled one."""
+    config = {
+        "server": f"https://{join}:{API_PORT}",
+        "token": token,
+        "kubelet-arg": [_EXTERNAL],
+        "node-label": [f"{key}={value}" for key, value in agent_labels(pool, group).items()],
+    }
+    if pool.taints:
+        config["node-taint"] = [str(taint) for taint in pool.taints]
+    return _extended(config, pool.k3s_config)
+
+
+def server_config(
+    spec: "K3sSpec", index: int, public_address: object, token: object, agent_token: object
+) -> Config:
+    plan = addresses(spec.network.cidr)
+    config = {
+        "token": token,
+        "agent-token": agent_token,
+        # k3s's own controller would give the nodes k3s:// ids, which the autoscaler cannot use.
+        "disable-cloud-controller": True,
+        "kubelet-arg": [_EXTERNAL],
+        # HCCM and the CSI driver do these jobs, and Traefik would order a paid load balancer.
+        "disable": ["servicelb", "local-storage", "traefik"],
+        "cluster-cidr": spec.network.pod_cidr,
+        "service-cidr": spec.network.service_cidr,
+        "cluster-dns": str(IPv4Network(spec.network.service_cidr)[10]),
+        "secrets-encryption": True,
+        "advertise-address": plan.servers[index],
+        "tls-san": [plan.join, public_address, *filter(None, [spec.api_host])],
+        "node-taint": [f"{CRITICAL_ADDONS_ONLY}=true:NoExecute"],
+        "etcd-snapshot-schedule-cron": spec.snapshots.schedule,
+        "etcd-snapshot-retention": spec.snapshots.retention,
+    }
+    if spec.snapshots.s3:
+        config |= {"etcd-s3": True, "etcd-s3-config-secret": S3_SECRET}
+    return _extended(config, spec.servers.k3s_config)
+
+
+def _extended(config: Config, extra: Mapping[str, Any]) -> Config:
+    for key, value in extra.items():
+        option = key.removesuffix("+")
+        if isinstance(config.get(option), list):
+            value = [*config[option], *(value if isinstance(value, list | tuple) else [value])]
+        config[option] = value
+    return config

@@ -1,0 +1,86 @@
+"""cloud-config. Any process on the host can read it: it never holds the API or server token."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from clusterwire.hetzner.plans import scripts
+from clusterwire.hetzner.plans.k3s_config import agent_config
+from clusterwire.hetzner.specs.nodes import AgentPoolSpec, MachineSpec
+
+_LIMIT_BYTES = 32 * 1024
+_BOOT_SCRIPT = "/etc/clusterwire/boot"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes scripts as blocks, which people can read in a diff or on a node."""
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def to_yaml(data: Mapping[str, Any]) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=_LIMIT_BYTES)
+
+
+def _cloud_config(files: Mapping[str, str | None], **modules: Any) -> str:
+    written = [
+        {"path": path, "permissions": "0600" if path.endswith(".yaml") else "0700", "content": text}
+        for path, text in files.items()
+        if text is not None
+    ]
+    files_module = {"write_files": written} if written else {}
+    return "#cloud-config\n" + to_yaml({"ssh_pwauth": False, **files_module, **modules})
+
+
+def for_agent(
+    config: Mapping[str, Any],
+    version: str,
+    network_id: str,
+    ssh_keys: Sequence[str],
+    extra: str | None,
+) -> str:
+    files = {
+        scripts.CONFIG_PATH: to_yaml(config),
+        _BOOT_SCRIPT: scripts.boot_agent(version, network_id, ssh_keys),
+        "/etc/clusterwire/user-data": extra,
+    }
+    return _cloud_config(files, runcmd=[[_BOOT_SCRIPT]])
+
+
+def for_server(
+    private_host_key: str, public_host_key: str, has_peers: bool, extra: str | None
+) -> str:
+    """Only a host key that the deployer knows. The rest, with the server token, comes over SSH."""
+    files = {
+        "/etc/clusterwire/has-peers": "Other servers existed before this one.\n"
+        if has_peers
+        else None,
+        "/etc/clusterwire/user-data": extra,
+    }
+    keys = {"ed25519_private": private_host_key, "ed25519_public": public_host_key.strip()}
+    return _cloud_config(files, ssh_keys=keys)
+
+
+def agent_excess(pool: AgentPoolSpec, ssh_keys: Sequence[str]) -> int:
+    """The bytes over Hetzner's limit, with the longest values for what is not known yet."""
+    config = agent_config(pool, "g" * 46, "255.255.255.255", "t" * 128)
+    known = json.loads(json.dumps(config, default=lambda _output: "o" * 128))
+    return _excess(for_agent(known, "v1.100.100+k3s10", "9" * 20, ssh_keys, _plain_extra(pool)))
+
+
+def server_excess(servers: MachineSpec) -> int:
+    return _excess(for_server("k" * 600, "k" * 100, True, _plain_extra(servers)))
+
+
+def _plain_extra(machine: MachineSpec) -> str | None:
+    return machine.user_data if isinstance(machine.user_data, str) else None
+
+
+def _excess(text: str) -> int:
+    return len(text.encode()) - _LIMIT_BYTES

@@ -1,0 +1,1 @@
+"""What a user may ask for on Hetzner, and what is refused."""

@@ -1,0 +1,192 @@
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import IPv4Network
+from itertools import combinations
+from typing import Annotated, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from clusterwire.core.faults import Fault
+from clusterwire.core.fields import (
+    DNS_LABEL,
+    LOWERCASE,
+    Cidr,
+    Ipv4Cidr,
+    Text,
+    duplicates,
+    is_private,
+    matching,
+    overlap,
+)
+from clusterwire.core.kubernetes_version import supported_minor
+from clusterwire.core.spec import Spec, check
+from clusterwire.hetzner.plans import user_data
+from clusterwire.hetzner.specs.controllers import (
+    CloudControllerSpec,
+    CsiSpec,
+    K3sAutoscalerSpec,
+    SnapshotsSpec,
+)
+from clusterwire.hetzner.specs.nodes import (
+    NETWORK_ZONES,
+    AgentPoolSpec,
+    Location,
+    PoolOfAnyKind,
+    ServersSpec,
+    architecture_of,
+)
+from clusterwire.versions import K3S_RELEASES
+
+_NETWORK_LIMIT = 100
+
+
+def _k3s_release(value: object) -> str:
+    exact = isinstance(value, str) and re.fullmatch(
+        r"v?(1\.\d+)\.(\d+)(?:\+k3s(\d+))?", value.strip().lower(), re.ASCII
+    )
+    if not exact:
+        return K3S_RELEASES[supported_minor(value, K3S_RELEASES)]
+    return f"v{supported_minor(exact[1], K3S_RELEASES)}.{exact[2]}+k3s{exact[3] or 1}"
+
+
+SshKey = Annotated[
+    Text,
+    BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value),
+    matching(
+        r"(ssh|ecdsa|sk)-[-\w@.]+ [A-Za-z0-9+/=]+( [^\x00-\x1f]*)?",
+        "one public key, as in ~/.ssh/id_ed25519.pub",
+        quote=False,
+    ),
+]
+
+
+class K3sNetworkSpec(Spec):
+    """The address ranges. None can change later."""
+
+    cidr: Ipv4Cidr = "10.0.0.0/16"
+    """The private network of the nodes and load balancers."""
+    pod_cidr: Ipv4Cidr = "10.42.0.0/16"
+    """Pod addresses. Each node takes a /24."""
+    service_cidr: Ipv4Cidr = "10.43.0.0/16"
+    """Service addresses."""
+
+    @check
+    def _ranges_are_usable(self) -> Iterator[Fault]:
+        ranges = {"cidr": self.cidr, "podCidr": self.pod_cidr, "serviceCidr": self.service_cidr}
+        for key, cidr in ranges.items():
+            if IPv4Network(cidr).prefixlen > 24:
+                yield Fault(key, f"{cidr} is too small. Use a /24 or larger.")
+        if not is_private(self.cidr):
+            yield Fault("cidr", f"{self.cidr} is not private. Use one such as 10.0.0.0/16.")
+        if IPv4Network(self.service_cidr).prefixlen < 12:
+            yield Fault("serviceCidr", "is too large for Kubernetes. Use a /12 or smaller.")
+        for (key, cidr), (later_key, later) in combinations(ranges.items(), 2):
+            if overlap(cidr, later):
+                yield Fault(later_key, f"{later} overlaps {key} ({cidr}). Move one of them.")
+
+
+class K3sSpec(Spec):
+    """A k3s cluster on Hetzner Cloud."""
+
+    misplaced_keys: ClassVar[Mapping[str, str]] = {
+        "token": "belongs to the provider. Run: pulumi config set --secret hcloud:token",
+        "nifi": "is a section of its own. Move it to clusterwire:nifi.",
+    }
+
+    name: (
+        Annotated[Text, matching(r"[-\w.]{1,100}", "letters, digits, `-`, `_` and `.`")] | None
+    ) = None
+    """Default: the stack's name, or in Python the component's. Another name is another cluster."""
+    version: Annotated[str, BeforeValidator(_k3s_release)]
+    """A k3s release such as `v1.36.6+k3s1`, or a minor for the release that clusterwire pins."""
+    ssh_cidrs: Sequence[Cidr] = Field(min_length=1, max_length=100)
+    """Who may reach SSH. Pulumi sets up the servers through it, so list the deployer."""
+    api_cidrs: Sequence[Cidr] = Field(min_length=1, max_length=100)
+    """Who may reach the Kubernetes API, the deployer included."""
+    api_host: (
+        Annotated[Text, LOWERCASE, matching(rf"{DNS_LABEL}(\.{DNS_LABEL})*", "a host's name")]
+        | None
+    ) = None
+    """A name of yours for the servers. The certificate and the exported kubeconfig get it."""
+    ssh_keys: Sequence[SshKey] = ()
+    """People's public keys, for `root` on every node."""
+    image: Annotated[Text, LOWERCASE, matching(r"[-\w.]+", "an image's name")] = "ubuntu-24.04"
+    """Ubuntu or Debian, for new nodes."""
+    network: K3sNetworkSpec = K3sNetworkSpec()
+    """The address ranges."""
+    servers: ServersSpec = ServersSpec()
+    """The control plane."""
+    pools: Sequence[PoolOfAnyKind] = ()
+    """The agents. `kind` is `autoscaled` (the default) or `static`."""
+    snapshots: SnapshotsSpec = SnapshotsSpec()
+    """Backups of etcd."""
+    deletion_protection: bool = False
+    """Makes `pulumi destroy` fail before it deletes anything."""
+    cloud_controller: CloudControllerSpec = CloudControllerSpec()
+    """Settings of HCCM."""
+    csi: CsiSpec = CsiSpec()
+    """Settings of the CSI driver."""
+    autoscaler: K3sAutoscalerSpec = K3sAutoscalerSpec()
+    """Settings of Cluster Autoscaler."""
+
+    @property
+    def minor(self) -> str:
+        return self.version.removeprefix("v").rpartition(".")[0]
+
+    @property
+    def network_zone(self) -> str:
+        return NETWORK_ZONES[self.servers.locations[0]]
+
+    def locations_of(self, pool: AgentPoolSpec) -> Sequence[Location]:
+        return pool.locations or self.servers.locations[:1]
+
+    @check
+    def _pool_names_are_unique(self) -> Iterator[Fault]:
+        yield from duplicates("pools[{}].name", (p.name for p in self.pools), "Rename one pool.")
+
+    @check
+    def _one_network_zone(self) -> Iterator[Fault]:
+        zone = self.network_zone
+        within = ", ".join(name for name, its in NETWORK_ZONES.items() if its == zone)
+        machines = {"servers": (self.servers.locations, self.servers.chosen_type)}
+        machines |= {f"pools[{i}]": (p.locations, p.server_type) for i, p in enumerate(self.pools)}
+        for key, (locations, server_type) in machines.items():
+            if foreign := [name for name in locations if NETWORK_ZONES[name] != zone]:
+                yield Fault(
+                    f"{key}.locations",
+                    f"{foreign[0]} is outside {zone}, the zone of the first of servers.locations, "
+                    f"and a network spans one zone. Use {within}, or move the servers too.",
+                )
+            if architecture_of(server_type) == "arm64" and zone != "eu-central":
+                yield Fault(f"{key}.serverType", f"{zone} has no ARM servers. Use an x86 type.")
+
+    @check
+    def _network_holds_every_node(self) -> Iterator[Fault]:
+        agents = sum(pool.most_per_location * len(self.locations_of(pool)) for pool in self.pools)
+        nodes = self.servers.count + agents
+        room = _NETWORK_LIMIT - 1  # The load balancer of the join address takes a place.
+        if nodes > room:
+            yield Fault(
+                "pools",
+                f"can reach {nodes} nodes with the servers, and a Hetzner network holds {room}. "
+                "Lower the sizes, which count once for each location.",
+            )
+        pod_ranges = IPv4Network(self.network.pod_cidr).num_addresses // 256
+        if nodes > pod_ranges:
+            yield Fault(
+                "network.podCidr",
+                f"has a /24 for {pod_ranges} nodes, and the cluster can reach {nodes}. Widen it.",
+            )
+
+    @check
+    def _user_data_fits(self) -> Iterator[Fault]:
+        excesses = {"servers": user_data.server_excess(self.servers)}
+        for index, pool in enumerate(self.pools):
+            excesses[f"pools[{index}]"] = user_data.agent_excess(pool, self.ssh_keys)
+        for key, excess in excesses.items():
+            if excess > 0:
+                yield Fault(
+                    f"{key}.userData",
+                    f"with the boot script and the SSH keys, is {excess} bytes over Hetzner's "
+                    "32 KiB. Shorten it, or have it download the rest.",
+                )

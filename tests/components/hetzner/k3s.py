@@ -1,0 +1,40 @@
+"""Small Hetzner specs to vary, and the type tokens of what they build."""
+
+import json
+
+from tests.components.support import run_stack
+
+SERVER = "hcloud:index/server:Server"
+REMOTE = "command:remote:Command"
+LOCAL = "command:local:Command"
+SECRET = "kubernetes:core/v1:Secret"
+DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
+API_TOKEN = "the-api-token"
+
+
+def autoscaled(name="workers", **keys):
+    return {"name": name, "serverType": "cpx32", "minSize": 0, "maxSize": 5, **keys}
+
+
+def static(name="base", **keys):
+    return {"name": name, "kind": "static", "serverType": "cpx32", "count": 2, **keys}
+
+
+def section(*pools, **keys):
+    allowed = ["203.0.113.0/24"]
+    return {
+        "name": "prod",
+        "version": "v1.36.6+k3s1",
+        "sshCidrs": allowed,
+        "apiCidrs": allowed,
+        "pools": list(pools),
+        **keys,
+    }
+
+
+def build(*pools, stack="test", token=API_TOKEN, calls=None, **keys):
+    return run_stack({"hcloud:token": token, "hetzner": section(*pools, **keys)}, stack, calls)
+
+
+def autoscaler_config(graph):
+    return json.loads(graph.one(SECRET, "prod.autoscaler").inputs["stringData"]["config.json"])

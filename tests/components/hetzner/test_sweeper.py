@@ -1,0 +1,176 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from clusterwire.hetzner.scripts import sweeper
+from tests.components.hetzner import k3s
+
+OURS, THEIRS = 11, 22
+PAGE_SIZE = 2
+
+
+class Api(BaseHTTPRequestHandler):
+    """A Hetzner project: short pages, and a rate limit on the second request."""
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        kind, query = url.path.strip("/"), parse_qs(url.query)
+        key, _, value = query["label_selector"][0].partition("=")
+        found = [e for e in self.server.project[kind] if e["labels"].get(key, None) is not None]
+        found = [each for each in found if not value or each["labels"][key] == value]
+        page = int(query["page"][0])
+        more = page * PAGE_SIZE < len(found)
+        paging = {"page": page, "per_page": PAGE_SIZE, "next_page": page + 1 if more else None}
+        shown = found[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+        if self.admitted():
+            self.reply(200, {kind: shown, "meta": {"pagination": paging}})
+
+    def do_DELETE(self):
+        kind, number = self.path.strip("/").split("/")
+        [doomed] = [each for each in self.server.project[kind] if each["id"] == int(number)]
+        if doomed["name"] == "locked":
+            self.refuse(423, "protected")
+        elif self.admitted():
+            self.server.project[kind].remove(doomed)
+            self.reply(200, {"action": {"id": 1, "status": "running"}})
+
+    def admitted(self):
+        self.server.requests += 1
+        if self.headers["Authorization"] != f"Bearer {k3s.API_TOKEN}":
+            return self.refuse(401, "unauthorized")
+        return self.server.requests != 2 or self.refuse(429, "rate_limit_exceeded")
+
+    def refuse(self, status, code):
+        self.reply(status, {"error": {"code": code, "message": code}})
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def entries(first_id, *rows):
+    attachment = {"ip": "10.0.0.9", "alias_ips": [], "mac_address": ""}
+    return [
+        {
+            "id": first_id + index,
+            "name": name,
+            "labels": labels,
+            "private_net": [{**attachment, "network": network}] if network else [],
+        }
+        for index, (name, labels, network) in enumerate(rows)
+    ]
+
+
+@pytest.fixture
+def api(monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    group, service = {"hcloud/node-group": "ours"}, {"hcloud-ccm/service-uid": "x"}
+    server = HTTPServer(("127.0.0.1", 0), Api)
+    server.requests = 0
+    server.project = {
+        "servers": entries(
+            100,
+            *[("ours", group, OURS)] * 5,
+            ("ours", group, None),
+            ("same-label-other-network", group, THEIRS),
+            ("other-cluster", {"hcloud/node-group": "ours-eu"}, THEIRS),
+            ("other-pool", {"hcloud/node-group": "kept"}, OURS),
+            ("static", {}, OURS),
+        ),
+        "load_balancers": entries(
+            200,
+            *[("ours", service, OURS)] * 3,
+            ("other-cluster", service, THEIRS),
+            ("no-network", service, None),
+            ("join", {}, OURS),
+        ),
+        "volumes": [
+            {"id": 1, "name": "pvc-ours", "size": 10, "labels": {"clusterwire/cluster": "prod"}},
+            {"id": 2, "name": "pvc-other", "size": 10, "labels": {"clusterwire/cluster": "eu"}},
+        ],
+    }
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def settings(api, **more):
+    return {
+        "HCLOUD_ENDPOINT": f"http://127.0.0.1:{api.server_port}",
+        "HCLOUD_TOKEN": k3s.API_TOKEN,
+        "NETWORK_ID": str(OURS),
+        "NODE_GROUP": "",
+        "CLUSTER_SELECTOR": "clusterwire/cluster=prod",
+        **more,
+    }
+
+
+def names(api, kind):
+    return [each["name"] for each in api.project[kind]]
+
+
+def test_a_group_loses_all_of_its_servers_and_no_others(api):
+    sweeper.main(settings(api, NODE_GROUP="ours"))
+    assert names(api, "servers") == [
+        "same-label-other-network",
+        "other-cluster",
+        "other-pool",
+        "static",
+    ]
+    assert len(names(api, "load_balancers")) == 6
+
+
+def test_a_destroy_deletes_our_balancers_and_only_reports_volumes(api, capsys):
+    sweeper.main(settings(api))
+    assert names(api, "load_balancers") == ["other-cluster", "no-network", "join"]
+    assert (len(names(api, "servers")), len(names(api, "volumes"))) == (10, 2)
+    report = capsys.readouterr().out
+    assert "pvc-ours" in report
+    assert "pvc-other" not in report
+
+
+def test_it_deletes_what_it_can_and_fails_loudly_over_the_rest(api):
+    api.project["servers"][0]["name"] = "locked"
+    with pytest.raises(SystemExit, match=r"could not delete locked \(protected\)"):
+        sweeper.main(settings(api, NODE_GROUP="ours"))
+    assert "ours" not in names(api, "servers")
+
+
+def replay(folder, environment):
+    """The stored command, as a destroy runs it."""
+    stored = k3s.build().one(k3s.LOCAL).inputs
+    return subprocess.run(
+        [*stored["interpreter"], stored["delete"]],
+        input=stored["stdin"],
+        cwd=folder,
+        env={"PATH": os.defpath, "NO_PROXY": "127.0.0.1", **environment},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_stored_command_finds_the_virtualenv_of_another_checkout(api, tmp_path):
+    (tmp_path / "Pulumi.yaml").write_text('runtime:\r\n  options:\r\n    virtualenv: "my env"\r\n')
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    result = replay(tmp_path, settings(api, HCLOUD_TOKEN="stale-token"))
+    assert (result.returncode, api.requests) == (1, 1)
+    assert "did not finish" in result.stderr
+    assert not {"Traceback", "stale-token"} & set(result.stderr.split())
+
+
+def test_the_stored_command_fails_where_no_python_has_the_client(api, tmp_path):
+    result = replay(tmp_path, settings(api))
+    assert (result.returncode, api.requests) == (1, 0)
+    assert "no Python here has the hcloud package" in result.stderr
