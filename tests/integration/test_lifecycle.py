@@ -10,6 +10,7 @@ import pytest
 from clusterwire_policy import testing
 from tests.integration import stacks
 from tests.integration.engine import PACK
+from tests.integration.standins import others
 from tests.integration.verdicts import assert_pack_has_no_objection
 
 every_stack = pytest.mark.parametrize("stack", stacks.ALL)
@@ -55,6 +56,8 @@ def test_offline_urns_are_the_engines(deployed, stack):
 def test_no_secret_is_in_plain_state(deployed, stack):
     workspace = deployed(stack)
     secrets = [stacks.secret_value(key) for key in stacks.secret_keys(stack)]
+    if stack in stacks.having(stacks.HETZNER):
+        secrets += [others.ADMIN_KEY, others.AGENT_TOKEN]
     for live in workspace.cloud.resources.values():
         if live.type == "random:index/randomPassword:RandomPassword":
             secrets.append(live.outputs["result"])

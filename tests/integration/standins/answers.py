@@ -5,7 +5,7 @@ import re
 
 from clusterwire_policy.placeholders import lookup_result, resource_outputs
 from clusterwire_policy.unknowns import OFFLINE_ACCOUNT, UNKNOWN, digest
-from tests.integration.standins import aws
+from tests.integration.standins import aws, hetzner
 
 _UNKNOWN_MARK = re.compile(f"(?!{UNKNOWN}){UNKNOWN[:8]}")
 
@@ -65,6 +65,18 @@ def _auto_scaling_group(cloud, args):
     }
 
 
+def _servers(cloud, args):
+    terms = [term.partition("=") for term in args["withSelector"].split(",")]
+    return {
+        "servers": [
+            server.outputs | {"id": int(server.id)}
+            for server in cloud.all(hetzner.SERVER)
+            for labels in [server.inputs.get("labels", {})]
+            if all(key in labels and value in ("", labels[key]) for key, _, value in terms)
+        ]
+    }
+
+
 def _addon_version(cloud, args):
     return {"version": f"v{args['kubernetesVersion']}.{cloud.release}-eksbuild.1"}
 
@@ -90,4 +102,5 @@ _LIVE = {
     },
     "aws:index/getCallerIdentity:getCallerIdentity": _caller,
     "aws:ssm/getParameter:getParameter": _parameter,
+    "hcloud:index/getServers:getServers": _servers,
 }

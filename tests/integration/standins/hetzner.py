@@ -6,7 +6,10 @@ from tests.integration.standins.kind import Kind
 
 FIREWALL = "hcloud:index/firewall:Firewall"
 NETWORK = "hcloud:index/network:Network"
+PLACEMENT_GROUP = "hcloud:index/placementGroup:PlacementGroup"
 SERVER = "hcloud:index/server:Server"
+SSH_KEY = "hcloud:index/sshKey:SshKey"
+SUBNET = "hcloud:index/networkSubnet:NetworkSubnet"
 
 
 def named(force_new=""):
@@ -26,10 +29,8 @@ KINDS = {
         "loadBalancerId serverId labelSelector ip", unique="loadBalancerId serverId labelSelector"
     ),
     NETWORK: named("ipRange"),
-    "hcloud:index/networkSubnet:NetworkSubnet": Kind(
-        "networkId type networkZone ipRange vswitchId", unique="networkId ipRange"
-    ),
-    "hcloud:index/placementGroup:PlacementGroup": named(),
+    SUBNET: Kind("networkId type networkZone ipRange vswitchId", unique="networkId ipRange"),
+    PLACEMENT_GROUP: named(),
     SERVER: named("image location userData sshKeys"),
-    "hcloud:index/sshKey:SshKey": Kind("publicKey", unique="publicKey", auto_named="name"),
+    SSH_KEY: Kind("publicKey", unique="publicKey", auto_named="name"),
 }

@@ -9,6 +9,7 @@ from tests.integration.standins.cloud import Refused
 from tests.integration.standins.kind import Kind
 from tests.integration.standins.values import at, with_value
 
+DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
 RELEASE = "kubernetes:helm.sh/v3:Release"
 SECRET = "kubernetes:core/v1:Secret"
 
@@ -57,12 +58,13 @@ class Release(Kind):
         return ["status"]
 
 
-def kind_of(type_):
+def kind_of(type_, provider_settings):
     if type_ == RELEASE:
         return Release("name namespace", unique="name namespace", auto_named="name")
     kind = type_.rpartition(":")[2]
+    mutable = str(provider_settings.get(f"enable{kind}Mutable")).lower() == "true"
     return Object(
-        f"{NAME} {IMMUTABLE.get(kind, '')}",
+        NAME if mutable else f"{NAME} {IMMUTABLE.get(kind, '')}",
         unique=NAME,
         overwrites=True,
         auto_named="metadata.name",

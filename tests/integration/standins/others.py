@@ -8,6 +8,18 @@ REMOTE_COMMAND = "command:remote:Command"
 OCEAN = "spotinst:aws/ocean:Ocean"
 LAUNCH_SPEC = "spotinst:aws/oceanLaunchSpec:OceanLaunchSpec"
 
+ADMIN_KEY = "a2V5LW9mLXRoZS1jbHVzdGVyLWFkbWlu"
+AGENT_TOKEN = f"K10{'5e' * 32}::node:{'j' * 48}"
+FILES_ON_A_SERVER = {
+    "/var/lib/rancher/k3s/server/agent-token": f"{AGENT_TOKEN}\n",
+    "/etc/rancher/k3s/k3s.yaml": f"""\
+clusters: [{{name: default, cluster: {{server: "https://127.0.0.1:6443"}}}}]
+users: [{{name: default, user: {{client-key-data: {ADMIN_KEY}}}}}]
+contexts: [{{name: default, context: {{cluster: default, user: default}}}}]
+current-context: default
+""",
+}
+
 
 class Generated(Kind):
     """A password or a key: any edit makes a new one."""
@@ -21,6 +33,11 @@ class Command(Kind):
 
     def recomputed(self, changed):
         return ["stdout", "stderr"]
+
+    def create(self, cloud, live):
+        for path, text in FILES_ON_A_SERVER.items():
+            if f"cat {path}" in live.inputs.get("create", ""):
+                live.kept["stdout"] = text.removesuffix("\n")  # as the provider does
 
 
 def script(operation):

@@ -29,21 +29,8 @@ Diff = provider_pb2.DiffResponse
 _one_at_a_time = threading.Lock()
 
 
-def kind_of(type_):
-    if type_.startswith("kubernetes:"):
-        return kubernetes.kind_of(type_)
-    if type_ not in KINDS:
-        raise Refused(f"No stand-in for {type_}: add its force-new list to standins/")
-    return KINDS[type_]
-
-
 def _type(urn):
     return urn.split("::")[2].rpartition("$")[2]
-
-
-def _key(urn, state):
-    """Where a resource is in the cloud. Ids cannot tell: all passwords have the same."""
-    return _type(urn), kind_of(_type(urn)).identity(state) or (urn, state[GENERATION])
 
 
 def _call(method):
@@ -52,7 +39,7 @@ def _call(method):
         try:
             changes = method.__name__ in ("Create", "Update", "Delete")
             if changes and not getattr(request, "preview", False):
-                time.sleep(kind_of(_type(request.urn)).seconds)
+                time.sleep(self._kind(request.urn).seconds)
             with _one_at_a_time:
                 return method(self, request)
         except Refused as refusal:
@@ -65,7 +52,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     def __init__(self, package, cloud):
         self.package = package
         self.cloud = cloud
-        self.region = None
+        self.settings, self.region = {}, None
 
     def GetPluginInfo(self, request, context):
         return plugin_pb2.PluginInfo(version="999.0.0")  # or the engine warns of its age
@@ -74,7 +61,8 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
         return Empty()
 
     def Configure(self, request, context):
-        self.region = from_wire(request.args).get("region")
+        self.settings = from_wire(request.args)
+        self.region = self.settings.get("region")
         # Taking no secrets leaves it to the engine to mark the outputs that echo a secret input.
         return provider_pb2.ConfigureResponse(supportsPreview=True)
 
@@ -92,7 +80,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     @_call
     def Check(self, request):
         old, new = from_wire(request.olds), from_wire(request.news)
-        path = kind_of(_type(request.urn)).auto_named
+        path = self._kind(request.urn).auto_named
         if path and at(new, path) is None and f"{path}Prefix" not in new:
             made_up = f"{request.urn.rpartition('::')[2]}-{request.randomSeed.hex()[:7]}"
             new = with_value(new, path, at(old, path) or made_up) | {"__defaults": [path]}
@@ -112,7 +100,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     @_call
     def Create(self, request):
         urn, type_, inputs = request.urn, _type(request.urn), from_wire(request.properties)
-        kind, generation = kind_of(type_), self.cloud.times_created.get(urn, 0) + 1
+        kind, generation = self._kind(urn), self.cloud.times_created.get(urn, 0) + 1
         id_, outputs = self._outputs(urn, generation, inputs)
         if request.preview:
             unknown = all_unknown(outputs, inputs)
@@ -120,7 +108,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
 
         self._fail_if_asked(urn)
         live = Live(urn, type_, id_, inputs, outputs)
-        key = _key(urn, outputs)
+        key = self._key(urn, outputs)
         if key in self.cloud.resources and not kind.overwrites:
             raise Refused(f"{type_} {key[1]} already exists")
         kind.create(self.cloud, live)
@@ -139,35 +127,46 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
             return provider_pb2.UpdateResponse(properties=to_wire(overlay(state, new) | unknown))
 
         self._fail_if_asked(request.urn)
-        live = self.cloud.resources.pop(_key(request.urn, state))
+        live = self.cloud.resources.pop(self._key(request.urn, state))
         try:
             kind.update(self.cloud, live, new, changed, request.ignoreChanges)
             _, outputs = self._outputs(live.urn, state[GENERATION], new)
             live.inputs, live.outputs = new, outputs | live.kept
         finally:
-            self.cloud.resources[_key(live.urn, live.outputs)] = live
+            self.cloud.resources[self._key(live.urn, live.outputs)] = live
         done = Operation("update", live.urn, live.type, live.id, new, tuple(changed))
         self.cloud.operations.append(done)
         return provider_pb2.UpdateResponse(properties=to_wire(kind.read(live)))
 
     @_call
     def Delete(self, request):
-        type_, key = _type(request.urn), _key(request.urn, from_wire(request.properties))
+        type_, key = _type(request.urn), self._key(request.urn, from_wire(request.properties))
         if live := self.cloud.resources.pop(key, None):
-            kind_of(type_).delete(self.cloud, live)
+            self._kind(live.urn).delete(self.cloud, live)
         inputs = from_wire(request.old_inputs)
         self.cloud.operations.append(Operation("delete", request.urn, type_, request.id, inputs))
         return Empty()
 
     @_call
     def Read(self, request):
-        live = self.cloud.resources.get(_key(request.urn, from_wire(request.properties)))
+        live = self.cloud.resources.get(self._key(request.urn, from_wire(request.properties)))
         if live is None:
             return provider_pb2.ReadResponse()
-        kind = kind_of(live.type)
+        kind = self._kind(live.urn)
         state = kind.read(live)
         inputs = to_wire(kind.last_seen(from_wire(request.inputs), state))
         return provider_pb2.ReadResponse(id=live.id, properties=to_wire(state), inputs=inputs)
+
+    def _kind(self, urn):
+        if self.package == "kubernetes":
+            return kubernetes.kind_of(_type(urn), self.settings)
+        if _type(urn) not in KINDS:
+            raise Refused(f"No stand-in for {_type(urn)}: add its force-new list to standins/")
+        return KINDS[_type(urn)]
+
+    def _key(self, urn, state):
+        """Where a resource is in the cloud. Ids cannot tell: all passwords have the same."""
+        return _type(urn), self._kind(urn).identity(state) or (urn, state[GENERATION])
 
     def _outputs(self, urn, generation, inputs):
         # Placeholders derive from the URN, and a replacement must get an id of its own.
@@ -176,7 +175,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
 
     def _edit(self, request):
         """The two sides of an edit. For an ignored path, both hold what state last saw."""
-        kind = kind_of(_type(request.urn))
+        kind = self._kind(request.urn)
         old = kind.last_seen(from_wire(request.old_inputs), from_wire(request.olds))
         new = from_wire(request.news)
         for path in request.ignoreChanges:

@@ -1,0 +1,106 @@
+"""A stranger's first steps: a clean virtualenv outside the checkout, and a project of their own."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.integration.engine import Workspace
+from tests.integration.parts import ROOT
+from tests.integration.verdicts import assert_pack_has_no_objection
+
+PROGRAM = """\
+import pulumi
+from clusterwire.aws import EksCluster, EksSpec, ManagedPoolSpec
+
+from components import ADMIN
+
+pool = ManagedPoolSpec(name="main", instance_types=["m7i.large"], min_size=2, max_size=9)
+spec = EksSpec(
+    version="1.36",
+    admins=[ADMIN],
+    public_access_cidrs=["203.0.113.0/24"],
+    pools=[pool],
+)
+cluster = EksCluster("shop", spec)
+pulumi.export("kubeconfig", cluster.kubeconfig)
+"""
+MISTYPED = """\
+from clusterwire.aws import ManagedPoolSpec
+
+ManagedPoolSpec(name="main", instance_types=["m7i.large"], min_size="two", max_size=9)
+"""
+
+
+def run(*command, cwd=None, status=0):
+    unset = ("PYTHONPATH", "MYPYPATH", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
+    environment = {key: value for key, value in os.environ.items() if key not in unset}
+    process = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert process.returncode == status, process.stdout + process.stderr
+    return process.stdout
+
+
+def install(virtualenv, requirement):
+    """With the versions that the other tests use."""
+    pins = re.findall(r"^[\w-]+==\S+", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+    constraints = virtualenv / "constraints.txt"
+    constraints.write_text("\n".join(pins))
+    run(virtualenv / "bin/pip", "install", "--no-compile", "--constraint", constraints, requirement)
+
+
+@pytest.fixture(params=["wheel", "git"])
+def url(request, tmp_path):
+    if request.param == "git":
+        return f"git+{ROOT.as_uri()}"
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    return next(tmp_path.glob("*.whl")).as_uri()
+
+
+def test_checker_alone_and_then_a_short_program(url, tmp_path, deployed):
+    virtualenv = tmp_path / "venv"
+    python, clusterwire = virtualenv / "bin/python", virtualenv / "bin/clusterwire"
+    run(sys.executable, "-m", "venv", virtualenv)
+
+    install(virtualenv, f"clusterwire @ {url}")
+
+    installed = [
+        each["name"] for each in json.loads(run(python, "-m", "pip", "list", "--format=json"))
+    ]
+    assert [name for name in installed if name.startswith("pulumi")] == ["pulumi"]
+    (tmp_path / "export.json").write_text(deployed("eks-irsa").export())
+    assert "findings" in json.loads(
+        run(clusterwire, "check", tmp_path / "export.json", "--format=json")
+    )
+    refusal = subprocess.run(
+        [python, "-c", "import clusterwire.aws"], capture_output=True, text=True
+    )
+    assert re.search(r"pip install .*\[aws\]", refusal.stderr)
+
+    install(virtualenv, f"clusterwire[aws,policy] @ {url}")
+    workspace = Workspace.create(
+        tmp_path / "shop",
+        program=PROGRAM,
+        stack_file="config:\n  aws:region: eu-west-1\n",
+        virtualenv=virtualenv,
+    )
+    project = workspace.project
+    (project / "components").mkdir()
+    (project / "components/__init__.py").write_text(f"ADMIN = {workspace.cloud.deployer!r}\n")
+    (project / "policy").mkdir()
+    for name in ("PulumiPolicy.yaml", "__main__.py"):
+        shutil.copy(ROOT / "policy" / name, project / "policy")
+
+    assert json.loads(run(clusterwire, "check", "--format=json", cwd=project))["findings"] == []
+    assert_pack_has_no_objection(workspace.pulumi("preview", "--policy-pack", "policy"))
+
+    # Only the mistake is reported, so the package's types were read and the program is sound.
+    (project / "mistyped.py").write_text(MISTYPED)
+    mypy = (sys.executable, "-m", "mypy", "--strict", "--python-executable", python)
+    report = run(*mypy, "__main__.py", "mistyped.py", cwd=project, status=1)
+    assert re.findall(r"^(\S+): error: .*\[(.+)\]$", report, re.MULTILINE) == [
+        ("mistyped.py:3", "arg-type")
+    ]
