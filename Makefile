@@ -15,11 +15,15 @@ test: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy components/clusterwire policy/clusterwire_policy __main__.py
+	$(BIN)/mypy components/clusterwire policy/clusterwire_policy __main__.py tools
 	$(BIN)/mypy policy/__main__.py
+	$(BIN)/mypy bench --follow-imports silent --allow-untyped-calls
 
 integration: $(PARTS)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/integration
+
+bench: $(PARTS)
+	$(BIN)/python -m bench
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

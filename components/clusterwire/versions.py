@@ -38,3 +38,8 @@ K3S_RELEASES = {
     "1.36": "v1.36.6+k3s1",
 }
 BUSYBOX_IMAGE = "docker.io/library/busybox:1.37.0"
+
+NIFIKOP = Chart("nifikop", "1.17.0", "oci://ghcr.io/konpyutaika/helm-charts")
+CERT_MANAGER = Chart("cert-manager", "v1.21.1", "oci://quay.io/jetstack/charts")
+NIFI_IMAGE = "apache/nifi"
+ZOOKEEPER_IMAGE = "docker.io/library/zookeeper:3.9.4"

@@ -9,14 +9,12 @@ import pulumi_kubernetes as k8s
 
 from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.identity import WorkloadIdentity
-from clusterwire.aws.specs.controllers import AddonSpec, AddonsSpec
+from clusterwire.aws.specs.controllers import STORAGE_CLASS, AddonSpec, AddonsSpec
 from clusterwire.aws.specs.identity import WorkloadIdentitySpec
 from clusterwire.core.component import Component
 from clusterwire.core.helm import SYSTEM_NAMESPACE
 from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
 from clusterwire.core.values import merge
-
-STORAGE_CLASS = "gp3"
 
 
 class _Installer:

@@ -31,6 +31,7 @@ class EksCluster(Component):
         self.control_plane = ControlPlane(name, args, self._child())
         self.kubeconfig = self.control_plane.kubeconfig
         self.provider = self.control_plane.provider
+        self.offer = args.offer
 
         self.pools: dict[str, ManagedPool | SelfManagedPool] = {}
         self.ocean: OceanPools | None = None

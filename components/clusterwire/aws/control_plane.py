@@ -32,7 +32,7 @@ class ControlPlane(Component):
         self, name: str, args: ControlPlaneSpec, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("ControlPlane", name, opts)
-        self._name = args.name or name
+        self._cluster_name = args.name or name
         self._zones = choose_zones(args.network, self._lookup)
         refuse(self._faults(args))
         deployer = aws_sign_in(self)
@@ -53,7 +53,7 @@ class ControlPlane(Component):
         self.oidc_provider = self._oidc_provider(args) if args.identity == "irsa" else None
         ref = ClusterRef(
             resource=self.cluster,
-            name=self._name,
+            name=self._cluster_name,
             version=args.version,
             provider=self.provider,
             identity=args.identity,
@@ -67,14 +67,14 @@ class ControlPlane(Component):
         self.register_outputs({})
 
     def _faults(self, args: ControlPlaneSpec) -> Iterator[Fault]:
-        if not re.fullmatch(CLUSTER_NAME, self._name):
+        if not re.fullmatch(CLUSTER_NAME, self._cluster_name):
             yield Fault(
                 "name",
-                f"is not set, and its default {self._name!r} cannot name an EKS cluster. "
+                f"is not set, and its default {self._cluster_name!r} cannot name an EKS cluster. "
                 "Set it to up to 100 letters, digits, `-` and `_`.",
             )
         yield from preflight.deployer_faults(args, self._lookup)
-        yield from preflight.update_faults(self._name, args, self._zones, self._lookup)
+        yield from preflight.update_faults(self._cluster_name, args, self._zones, self._lookup)
 
     def _cluster(self, args: ControlPlaneSpec) -> aws.eks.Cluster:
         policy = pulumi.Output.format(
@@ -83,7 +83,7 @@ class ControlPlane(Component):
         role = granted_role(
             self._named(),
             self,
-            prefix=iam.role_prefix(self._name, "cluster"),
+            prefix=iam.role_prefix(self._cluster_name, "cluster"),
             trust=iam.service_trust("eks.amazonaws.com"),
             policies={"cluster": policy},
             tags=args.tags,
@@ -91,7 +91,7 @@ class ControlPlane(Component):
         # If EKS gets there first, it creates this group itself, and keeps the logs for ever.
         logs = aws.cloudwatch.LogGroup(
             self._named(),
-            name=f"/aws/eks/{self._name}/cluster",
+            name=f"/aws/eks/{self._cluster_name}/cluster",
             retention_in_days=args.log_retention_days,
             tags=args.tags,
             opts=self._child(),
@@ -101,7 +101,7 @@ class ControlPlane(Component):
             encryption = {"provider": {"key_arn": args.kms_key_arn}, "resources": ["secrets"]}
         return aws.eks.Cluster(
             self._named(),
-            name=self._name,
+            name=self._cluster_name,
             version=args.version,
             role_arn=role.role.arn,
             vpc_config={
@@ -165,7 +165,9 @@ class ControlPlane(Component):
             self.cluster.certificate_authority.data,
             sign_in,
         )
-        return secret(facts.apply(lambda f: kubeconfig(self._name, f[0], f[1], f[2], *f[3])))
+        return secret(
+            facts.apply(lambda f: kubeconfig(self._cluster_name, f[0], f[1], f[2], *f[3]))
+        )
 
     def _oidc_provider(self, args: ControlPlaneSpec) -> aws.iam.OpenIdConnectProvider:
         return aws.iam.OpenIdConnectProvider(

@@ -57,7 +57,7 @@ class OceanPools(Component):
 
         super().__init__("OceanPools", name, opts)
         self._cluster = cluster
-        self._provider = spotinst.Provider(
+        self._spot = spotinst.Provider(
             name, account=self.account, token=self.token, opts=self._child()
         )
         # Spot takes up to 30 characters, unique in its account, which may span regions.
@@ -85,7 +85,7 @@ class OceanPools(Component):
             fallback_to_ondemand=True,
             autoscaler={"autoscale_is_enabled": True, "autoscale_is_auto_config": True},
             opts=self._child(
-                provider=self._provider,
+                provider=self._spot,
                 depends_on=launches[0][1].prerequisites,
                 ignore_changes=["desiredCapacity"],
             ),
@@ -133,7 +133,7 @@ class OceanPools(Component):
             create_options={"initial_nodes": pool.min_size} if pool.min_size else None,
             delete_options={"force_delete": True, "delete_nodes": True},
             opts=self._child(
-                provider=self._provider,
+                provider=self._spot,
                 depends_on=node.prerequisites,
                 ignore_changes=["createOptions"],
             ),

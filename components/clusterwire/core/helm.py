@@ -18,14 +18,15 @@ def install(
     values: Mapping[str, Any],
     opts: pulumi.ResourceOptions,
     namespace: pulumi.Input[str] = SYSTEM_NAMESPACE,
-    release_name: str | None = None,
+    create_namespace: bool | None = None,
 ) -> k8s.helm.v3.Release:
     """The release has a fixed name, so the names that its chart derives are known at preview."""
     is_oci = chart.repository.startswith("oci://")
     return k8s.helm.v3.Release(
         name,
-        name=release_name or chart.name,
+        name=chart.name,
         namespace=namespace,
+        create_namespace=create_namespace,
         chart=f"{chart.repository}/{chart.name}" if is_oci else chart.name,
         repository_opts=None if is_oci else {"repo": chart.repository},
         version=chart.version,

@@ -33,7 +33,8 @@ def forgive(annotation: object, value: object) -> object:
     if origin in (Union, UnionType) and len(arguments) == 2 and type(None) in arguments:
         return forgive(arguments[0], value)
     if origin is Literal:
-        return next((choice for choice in arguments if squash(choice) == squash(value)), value)
+        form = squash if isinstance(arguments[0], str) else str  # -3 is not 3.
+        return next((choice for choice in arguments if form(choice) == form(value)), value)
     if origin is Sequence and not isinstance(value, pulumi.Output):
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(forgive(arguments[0], item) for item in items)

@@ -32,7 +32,7 @@ class K3sCluster(Component):
         self._servers = servers = Servers(name, self._child(), site=site, live=live)
         self.name, self.network, self.firewall = names.cluster, site.network, site.firewall
         self.servers = [host.server for host in servers.hosts]
-        self.server_token = servers.token
+        self.server_token, self.offer = servers.token, args.offer
         first_address = self.servers[0].ipv4_address
         self.kubeconfig = servers.kubeconfig(args.api_host or first_address)
         self.provider = k8s.Provider(

@@ -23,7 +23,6 @@ from clusterwire.versions import (
     HCLOUD_CSI,
 )
 
-STORAGE_CLASS = "hcloud-volumes"
 _CREDENTIALS = "hcloud"  # The name that both of Hetzner's charts look for.
 _CONFIG_SECRET, _CONFIG_FOLDER = "cluster-autoscaler-config", "/etc/cluster-autoscaler"
 _ON_SERVERS = {CONTROL_PLANE_LABEL: "true"}

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from clusterwire.core.host import Host
 from clusterwire.stack.read import StackSpec
 
 if TYPE_CHECKING:
     from clusterwire.aws import EksSpec
     from clusterwire.hetzner import K3sSpec
+    from clusterwire.nifi import NifiSpec
 
 Outputs = dict[str, Any]
 
@@ -14,12 +16,14 @@ Outputs = dict[str, Any]
 def deploy(name: str, stack: StackSpec) -> Outputs:
     """Returns the outputs to export. `name` names the cluster unless its section does."""
     if stack.hetzner:
-        return _hetzner(name, stack.hetzner)
-    assert stack.eks is not None
-    return _eks(name, stack.eks)
+        cluster, outputs = _hetzner(name, stack.hetzner)
+    else:
+        assert stack.eks is not None
+        cluster, outputs = _eks(name, stack.eks)
+    return outputs | (_nifi(stack.nifi, cluster) if stack.nifi else {})
 
 
-def _eks(name: str, spec: "EksSpec") -> Outputs:
+def _eks(name: str, spec: "EksSpec") -> tuple[Host, Outputs]:
     from clusterwire.aws import EksCluster
 
     eks = EksCluster(spec.name or name, spec)
@@ -36,18 +40,30 @@ def _eks(name: str, spec: "EksSpec") -> Outputs:
     }
     if eks.control_plane.oidc_provider:
         outputs["oidcProviderArn"] = eks.control_plane.oidc_provider.arn
-    return outputs
+    return eks, outputs
 
 
-def _hetzner(name: str, spec: "K3sSpec") -> Outputs:
+def _hetzner(name: str, spec: "K3sSpec") -> tuple[Host, Outputs]:
     from clusterwire.hetzner import K3sCluster
 
     k3s = K3sCluster(spec.name or name, spec)
-    return {
+    return k3s, {
         "clusterName": k3s.name,
         "kubeconfig": k3s.kubeconfig,
         "serverToken": k3s.server_token,
         "serverAddresses": [server.ipv4_address for server in k3s.servers],
         "networkId": k3s.network.id,
         "firewallId": k3s.firewall.id,
+    }
+
+
+def _nifi(spec: "NifiSpec", cluster: Host) -> Outputs:
+    from clusterwire.nifi import Nifi
+
+    nifi = Nifi("nifi", spec, cluster=cluster)
+    return {
+        "nifiUrl": nifi.url,
+        "nifiUsername": spec.username,
+        "nifiPassword": nifi.password,
+        "nifiSensitivePropertiesKey": nifi.sensitive_properties_key,
     }

@@ -12,22 +12,25 @@ from pulumi.runtime import config as engine_config
 from clusterwire.core.faults import Fault, SpecError, refuse
 from clusterwire.core.spec import Spec
 from clusterwire.core.spelling import squash, unknown_key
+from clusterwire.stack.unquoted import FREE_FORM, altered_values
 
 if TYPE_CHECKING:
     from clusterwire.aws import EksSpec
     from clusterwire.hetzner import K3sSpec
+    from clusterwire.nifi import NifiSpec
 
 SECTIONS = {
     "eks": ("clusterwire.aws", "EksSpec"),
     "hetzner": ("clusterwire.hetzner", "K3sSpec"),
+    "nifi": ("clusterwire.nifi", "NifiSpec"),
 }
-_FREE_FORM = {"values", "userdata", "k3sconfig"}
 
 
 @dataclass(frozen=True)
 class StackSpec:
     eks: "EksSpec | None" = None
     hetzner: "K3sSpec | None" = None
+    nifi: "NifiSpec | None" = None
 
 
 def spec_of(section: str) -> type[Spec]:
@@ -41,7 +44,7 @@ def read_stack(config: pulumi.Config) -> StackSpec:
     faults: list[Fault] = []
     given: list[str] = []
     specs: dict[str, Any] = {}
-    for key in _keys(config):
+    for key, data in _sections(config).items():
         section = squash(key)
         if section not in SECTIONS:
             faults.append(Fault(config.full_key(key), unknown_key(key, list(SECTIONS))))
@@ -50,7 +53,7 @@ def read_stack(config: pulumi.Config) -> StackSpec:
         else:
             given.append(section)
             try:
-                specs[section] = _read_section(spec_of(section), config.full_key(key))
+                specs[section] = _read_section(spec_of(section), config.full_key(key), data)
             except SpecError as error:
                 faults += (fault.under(key) for fault in error.faults)
     clusters = [section for section in given if section in ("eks", "hetzner")]
@@ -60,25 +63,39 @@ def read_stack(config: pulumi.Config) -> StackSpec:
     elif not clusters and not faults:
         advice = "is missing. Add this section or hetzner, as in the example stacks."
         faults.append(Fault(config.full_key("eks"), advice))
+    stack = StackSpec(**specs)
+    if stack.nifi and (cluster := stack.eks or stack.hetzner):
+        faults += (fault.under("nifi") for fault in stack.nifi.host_faults(cluster.offer))
     refuse(faults)
-    return StackSpec(**specs)
+    return stack
 
 
-def _keys(config: pulumi.Config) -> list[str]:
-    """`Config` cannot list its keys, and a misspelt section must not pass in silence."""
-    everything = {*engine_config.CONFIG.get(), *engine_config.get_config_env()}
+def _sections(config: pulumi.Config) -> dict[str, object]:
+    """All of the project's keys that have content: a misspelt one must not pass in silence."""
     prefix = config.full_key("")
-    return sorted(key.removeprefix(prefix) for key in everything if key.startswith(prefix))
+    # `Config` cannot list its keys.
+    keys = sorted({*engine_config.CONFIG.get(), *engine_config.get_config_env()})
+    parsed = {key.removeprefix(prefix): _parse(key) for key in keys if key.startswith(prefix)}
+    return {key: data for key, data in parsed.items() if data not in (None, "", {})}
 
 
-def _read_section(spec: type[Spec], key: str) -> Spec:
+def _parse(key: str) -> object:
+    text = engine_config.get_config(key)
     try:
-        data = json.loads(engine_config.get_config(key) or "{}")
+        return json.loads(text)
     except ValueError:
-        data = None
+        return text
+
+
+def _read_section(spec: type[Spec], key: str, data: object) -> Spec:
     if not isinstance(data, dict):
         raise SpecError([Fault("", "is not a section. Give its keys on indented lines below it.")])
-    plain = spec.model_validate(data)
+    altered = list(altered_values(key, data))
+    try:
+        plain = spec.model_validate(data)
+    except SpecError as error:
+        raise SpecError([*altered, *error.faults]) from None
+    refuse(altered)
     return spec.model_validate(_conceal(data)) if engine_config.is_config_secret(key) else plain
 
 
@@ -90,7 +107,7 @@ def _conceal(node: object, free_form: bool = False) -> object:
     passwords are secret by their type.
     """
     if isinstance(node, Mapping):
-        return {k: _conceal(v, free_form or squash(k) in _FREE_FORM) for k, v in node.items()}
+        return {k: _conceal(v, free_form or squash(k) in FREE_FORM) for k, v in node.items()}
     if isinstance(node, list):
         return [_conceal(item, free_form) for item in node]
     return pulumi.Output.secret(node) if free_form and isinstance(node, str) and node else node

@@ -10,8 +10,8 @@ from http.server import HTTPServer
 
 import pytest
 
+from tests.components.hetzner.api import Api, entries
 from tests.components.hetzner.k3s import API_TOKEN
-from tests.components.hetzner.test_sweeper import Api, entries
 from tests.integration.engine import Workspace
 from tests.integration.naive import rewire
 from tests.integration.standins import hetzner

@@ -4,7 +4,12 @@ from typing import ClassVar
 from pydantic import Field
 
 from clusterwire.aws.specs.control_plane import ControlPlaneSpec
-from clusterwire.aws.specs.controllers import AutoscalerSpec, OceanSpec, TerminationHandlerSpec
+from clusterwire.aws.specs.controllers import (
+    STORAGE_CLASS,
+    AutoscalerSpec,
+    OceanSpec,
+    TerminationHandlerSpec,
+)
 from clusterwire.aws.specs.identity import WorkloadIdentitySpec
 from clusterwire.aws.specs.pools import (
     GroupedPoolSpec,
@@ -15,6 +20,7 @@ from clusterwire.aws.specs.pools import (
 )
 from clusterwire.core.faults import Fault
 from clusterwire.core.fields import DnsLabel, duplicates
+from clusterwire.core.host import Offer
 from clusterwire.core.spec import check
 
 _BUILT_IN_NAMESPACES = {"default", "kube-node-lease", "kube-public", "kube-system"}
@@ -60,6 +66,12 @@ class EksSpec(ControlPlaneSpec):
     def needs_termination_handler(self) -> bool:
         own = any(isinstance(pool, SelfManagedPoolSpec) for pool in self.pools)
         return own or bool(self.termination_handler.existing_groups)
+
+    @property
+    def offer(self) -> Offer:
+        storage_class = STORAGE_CLASS if self.addons.ebs_csi.enabled else None
+        has_metrics = self.addons.metrics_server.enabled
+        return Offer(self.pools, has_metrics, storage_class, self.deletion_protection)
 
     @check
     def _pool_names_are_unique(self) -> Iterator[Fault]:

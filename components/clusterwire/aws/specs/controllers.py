@@ -8,6 +8,7 @@ from clusterwire.core.fields import SecretInput, Text, TextInput, duplicates, ma
 from clusterwire.core.spec import Spec, check
 from clusterwire.core.values import ChartSpec, touched
 
+STORAGE_CLASS = "gp3"
 IDENTITY_ANNOTATION = "clusterwire/identity"
 ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 _RESTART_PATH = f"podAnnotations>{IDENTITY_ANNOTATION}"

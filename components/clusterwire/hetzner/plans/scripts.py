@@ -1,7 +1,6 @@
 """Whole scripts from the parts in `scripts/`. Every value goes in quoted, so it stays text."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -24,8 +23,13 @@ def shell(name: str) -> str:
     return re.sub(r"(?m)^ *#.*\n", "", source(f"{name}.sh"))
 
 
+def _quoted(text: str) -> str:
+    """Always, where shlex leaves bare what shellcheck then takes for arithmetic."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
 def _script(parts: Sequence[str], functions: str = "", **variables: str) -> str:
-    assignments = "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
+    assignments = "".join(f"{name}={_quoted(value)}\n" for name, value in variables.items())
     body = "\n".join(shell(part) for part in ("common", *parts))
     # Bash reads the script from standard input, which no command in it may consume.
     return f'#!/bin/bash\n{assignments}{body}\n{functions}main "$@" </dev/null\n'

@@ -18,6 +18,7 @@ from clusterwire.core.fields import (
     matching,
     overlap,
 )
+from clusterwire.core.host import Offer
 from clusterwire.core.kubernetes_version import supported_minor
 from clusterwire.core.spec import Spec, check
 from clusterwire.hetzner.plans import user_data
@@ -136,6 +137,16 @@ class K3sSpec(Spec):
     @property
     def network_zone(self) -> str:
         return NETWORK_ZONES[self.servers.locations[0]]
+
+    @property
+    def offer(self) -> Offer:
+        disabled = [
+            v for k, v in self.servers.k3s_config.items() if k.removesuffix("+") == "disable"
+        ]
+        classes = self.csi.values.get("storageClasses", [{"name": "hcloud-volumes"}])
+        storage_class = classes[0].get("name") if classes else None
+        has_metrics = "metrics-server" not in str(disabled)
+        return Offer(self.pools, has_metrics, storage_class, self.deletion_protection)
 
     def locations_of(self, pool: AgentPoolSpec) -> Sequence[Location]:
         return pool.locations or self.servers.locations[:1]

@@ -1,0 +1,23 @@
+"""What a workload needs to know of a cluster of ours, whatever its cloud."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from clusterwire.core.scheduling import NodePool
+
+if TYPE_CHECKING:
+    import pulumi_kubernetes as k8s
+
+
+@dataclass(frozen=True)
+class Offer:
+    pools: Sequence[NodePool]
+    has_metrics: bool
+    storage_class: str | None
+    deletion_protection: bool
+
+
+class Host(Protocol):
+    provider: "k8s.Provider"
+    offer: Offer

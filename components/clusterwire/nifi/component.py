@@ -1,0 +1,163 @@
+from dataclasses import replace
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+import pulumi_random as random
+
+from clusterwire.core import helm
+from clusterwire.core.component import Component, DeletionGuard
+from clusterwire.core.faults import refuse
+from clusterwire.core.fields import secret
+from clusterwire.core.host import Host
+from clusterwire.core.names import digest
+from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
+from clusterwire.core.values import merge
+from clusterwire.nifi import live_nodes, manifests
+from clusterwire.nifi.specs import KEY_PROPERTY, NifiGroupSpec, NifiSpec
+from clusterwire.nifi.zookeeper import Zookeeper
+from clusterwire.versions import CERT_MANAGER, NIFIKOP
+
+
+class Nifi(Component):
+    """NiFi on a cluster of ours, or on any other through its Kubernetes provider."""
+
+    password: pulumi.Output[str]
+    sensitive_properties_key: pulumi.Output[str]
+    """A saved flow's secrets cannot be read without it."""
+    url: str
+    """From inside the cluster."""
+
+    def __init__(
+        self,
+        name: str,
+        args: NifiSpec,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        cluster: Host | k8s.Provider,
+    ) -> None:
+        if isinstance(cluster, k8s.Provider):
+            self._kubernetes, offer = cluster, None
+        else:
+            self._kubernetes, offer = cluster.provider, cluster.offer
+        refuse(args.host_faults(offer))
+        super().__init__("Nifi", name, opts)
+        self._args = args
+        # A NifiCluster has finalizers. Its operator, its volumes' driver and the nodes outlive it.
+        self._base: list[Any] = [cluster]
+        if args.create_namespace:
+            namespace: Any = {"name": args.namespace}
+            self._base.append(k8s.core.v1.Namespace(name, metadata=namespace, opts=self._after()))
+
+        self.sensitive_properties_key = self._generate("sensitive-key")
+        self.password = (
+            self._generate("password") if args.password is None else secret(args.password)
+        )
+        needs = [*self._secrets(), *self._controllers()]
+        address = args.zookeeper.address
+        if address is None:
+            zookeeper = Zookeeper(name, args, self._after(), offer=offer)
+            address = zookeeper.address
+            needs.append(zookeeper)
+
+        # Nodes read the login at start. The key salts the hash, which anyone can see on a pod.
+        login = pulumi.Output.all(self.sensitive_properties_key, args.username, self.password)
+        protected = args.deletion_protection or bool(offer and offer.deletion_protection)
+        self.cluster = k8s.apiextensions.CustomResource(
+            name,
+            api_version=manifests.CLUSTER_API,
+            kind="NifiCluster",
+            metadata=self._metadata(args.name),
+            spec=manifests.cluster(
+                args, offer, address, {"clusterwire/login": login.apply(digest)}
+            ),
+            # The list is atomic: sending ours would erase the nodes that the operator added.
+            opts=self._after(*needs, ignore_changes=["spec.nodes"], protect=protected or None),
+        )
+        pulumi.get(self.cluster, "spec").apply(lambda live: live_nodes.compare(args, live, self))
+        self.pod_autoscalers = {group.name: self._autoscale(group) for group in args.groups}
+        self.url = f"https://{args.name}.{args.namespace}.svc:{manifests.HTTPS_PORT}/nifi"
+        DeletionGuard(name, protected, [self.cluster, *self.pod_autoscalers.values()], self)
+        self.register_outputs({})
+
+    def _after(self, *resources: pulumi.Resource, **options: Any) -> pulumi.ResourceOptions:
+        return self._child(
+            provider=self._kubernetes, depends_on=[*self._base, *resources], **options
+        )
+
+    def _metadata(self, name: str) -> Any:
+        return {"name": name, "namespace": self._args.namespace}
+
+    def _generate(self, purpose: str) -> pulumi.Output[str]:
+        name = self._named(purpose)
+        return random.RandomPassword(name, length=32, special=False, opts=self._child()).result
+
+    def _secrets(self) -> list[pulumi.Resource]:
+        """Apart, so that a new password never leaves the operator without the key for a moment."""
+        key_line = pulumi.Output.concat(KEY_PROPERTY, "=", self.sensitive_properties_key)
+        contents: dict[str, tuple[str, Any]] = {
+            "sensitive-key": (
+                manifests.key_secret(self._args),
+                {manifests.PROPERTIES_KEY: key_line},
+            ),
+            "login": (
+                manifests.login_secret(self._args),
+                {"username": self._args.username, "password": self.password},
+            ),
+        }
+        return [
+            k8s.core.v1.Secret(
+                self._named(purpose),
+                metadata=self._metadata(name),
+                string_data=data,
+                opts=self._after(),
+            )
+            for purpose, (name, data) in contents.items()
+        ]
+
+    def _controllers(self) -> list[pulumi.Resource]:
+        args, tolerant = self._args, {"tolerations": SYSTEM_TOLERATIONS}
+        releases: list[pulumi.Resource] = []
+        if args.cert_manager.install:
+            parts = dict.fromkeys(("webhook", "cainjector", "startupapicheck"), tolerant)
+            values = merge(
+                {"crds": {"enabled": True}, **tolerant, **parts}, args.cert_manager.values
+            )
+            name = self._named("cert-manager")
+            releases.append(
+                helm.install(
+                    name, CERT_MANAGER, values, self._after(), "cert-manager", create_namespace=True
+                )
+            )
+        if args.operator.install:
+            wiring = {
+                "image": {"tag": f"v{args.operator.version}-release"},
+                # It gets rights only where listed, and needs them in its own namespace too.
+                "namespaces": [args.namespace],
+                "certManager": {"enabled": True},
+                "webhook": {"enabled": False},  # It only converts versions, which no CRD asks for.
+                **tolerant,
+            }
+            chart = replace(NIFIKOP, version=args.operator.version)
+            name, values = self._named("operator"), merge(wiring, args.operator.values)
+            releases.append(
+                helm.install(name, chart, values, self._after(*releases), args.namespace)
+            )
+        return releases
+
+    def _autoscale(self, group: NifiGroupSpec) -> k8s.autoscaling.v2.HorizontalPodAutoscaler:
+        target = f"{self._args.name}-{group.name}"
+        scaled = k8s.apiextensions.CustomResource(
+            self._named(group.name),
+            api_version=manifests.AUTOSCALER_API,
+            kind=manifests.AUTOSCALER_KIND,
+            metadata=self._metadata(target),
+            spec=manifests.group_autoscaler(self._args, group),
+            opts=self._after(self.cluster, ignore_changes=["spec.replicas"]),
+        )
+        return k8s.autoscaling.v2.HorizontalPodAutoscaler(
+            self._named(group.name),
+            metadata=self._metadata(target),
+            spec=manifests.pod_autoscaler(group, target),
+            opts=self._after(scaled),
+        )

@@ -1,0 +1,59 @@
+"""Values that YAML changed on their way to the program, such as `0123` arriving as 83.
+
+The engine passes on only the result, so the stack file itself is read for how it was written.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pulumi
+import yaml
+
+from clusterwire.core.faults import Fault
+from clusterwire.core.spelling import squash
+
+FREE_FORM = {"values", "userdata", "k3sconfig", "overrides"}
+"""Keys whose contents go to another tool as they are."""
+_TEXT_MAPS = {"labels", "tags", "properties", "nodeselector", "taints", "tolerations"}
+
+
+def altered_values(key: str, arrived: object) -> Iterator[Fault]:
+    written = _child(_child(_stack_file(), "config"), key, key.partition(":")[2])
+    yield from _compare(written, arrived, is_text=False)
+
+
+def _stack_file() -> yaml.Node | None:
+    """None where it is not in the usual place, as with `--config-file`."""
+    folder = _child(_compose(Path("Pulumi.yaml")), "stackConfigDir")
+    return _compose(Path(folder.value if folder else "", f"Pulumi.{pulumi.get_stack()}.yaml"))
+
+
+def _compose(path: Path) -> yaml.Node | None:
+    try:
+        node: yaml.Node | None = yaml.compose(path.read_bytes(), yaml.BaseLoader)
+    except (OSError, yaml.YAMLError):
+        return None
+    return node
+
+
+def _child(node: yaml.Node | None, *names: str) -> yaml.Node | None:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return next((value for key, value in pairs if key.value in names), None)
+
+
+def _compare(written: yaml.Node | None, arrived: object, is_text: bool) -> Iterator[Fault]:
+    if isinstance(arrived, dict):
+        for key, value in arrived.items():
+            if is_text or squash(key) not in FREE_FORM:
+                within = _compare(_child(written, key), value, is_text or squash(key) in _TEXT_MAPS)
+                yield from (fault.under(key) for fault in within)
+    elif isinstance(arrived, list) and isinstance(written, yaml.SequenceNode):
+        for index, (node, item) in enumerate(zip(written.value, arrived, strict=False)):
+            yield from (fault.under(f"[{index}]") for fault in _compare(node, item, is_text))
+    elif isinstance(arrived, int) and isinstance(written, yaml.ScalarNode) and not written.style:
+        text, result = written.value, str(arrived).lower()
+        # In a number only a leading zero surprises: it makes the number octal.
+        if text != result and (is_text or re.fullmatch(r"0\d+", text)):
+            advice = "Quote it." if is_text else "Quote it, or drop the leading zero."
+            yield Fault("", f"is read as {result}, which is not how it is written. {advice}")

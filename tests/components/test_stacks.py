@@ -1,0 +1,56 @@
+"""What holds for every file in stacks/."""
+
+import json
+import os
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from clusterwire_policy.testing import check
+from tests.components.support import ROOT, STACKS, planned, stack_config
+
+SNAPSHOTS = Path(__file__).parent / "urns"
+pytestmark = pytest.mark.parametrize("stack", STACKS)
+
+
+def identity_of(resource):
+    """The URN, and the name in the cloud: a change of either replaces the resource."""
+    inputs = {**resource.inputs, **resource.inputs.get("metadata", {})}
+    names = [inputs[key] for key in ("name", "namePrefix", "nodeGroupNamePrefix") if key in inputs]
+    return " ".join([resource.urn.split("::", 2)[2], *names])
+
+
+def test_urns_and_cloud_names_are_those_that_users_have_in_their_state(stack):
+    """A line may be added. One that changes needs an alias, or it replaces deployed resources."""
+    snapshot, lines = SNAPSHOTS / f"{stack}.txt", list(map(identity_of, planned(stack).resources))
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        snapshot.write_text("\n".join(lines) + "\n")
+    assert lines == snapshot.read_text().splitlines()
+
+
+def test_no_object_goes_to_whatever_cluster_kubeconfig_points_at(stack):
+    graph = planned(stack)
+    objects = [each for each in graph.resources if each.type.startswith("kubernetes:")]
+    assert {each.provider for each in objects} == {graph.one("pulumi:providers:kubernetes").urn}
+
+
+def test_credentials_are_exported_as_secrets(stack):
+    graph = planned(stack)
+    words = ("kubeconfig", "token", "password", "key")
+    credentials = {name for name in graph.outputs if name.lower().endswith(words)}
+    assert "kubeconfig" in credentials
+    assert credentials == {path[0] for path in graph.root.secret_outputs}
+
+
+def test_the_checker_finds_nothing(stack):
+    assert check(planned(stack)) == []
+
+
+def test_the_schema_takes_the_file_and_rejects_a_misspelt_key(stack):
+    schema = json.loads((ROOT / "stacks/stack.schema.json").read_text())
+    config = stack_config(stack)
+    jsonschema.validate({"config": config}, schema)
+    (config.get("clusterwire:eks") or config["clusterwire:hetzner"])["pools"][0]["nmae"] = "x"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"config": config}, schema)
