@@ -68,6 +68,7 @@ class Graph:
         lookups: Iterable[Lookup] = (),
         warnings: Iterable[str] = (),
         secrets: Iterable[str] = (),
+        files: Mapping[str, str] | None = None,
         records_options: bool = True,
     ) -> None:
         self.resources: list[Resource] = []
@@ -78,6 +79,10 @@ class Graph:
         """What the program logged with `pulumi.log.warn`."""
         self.secrets = frozenset(secrets)
         """Secret configuration values, which reports must not show."""
+        self.files = dict(files or {})
+        """The text of manifests and values files that resources name by path."""
+        self.views: dict[object, Any] = {}
+        """What `views` has worked out so far."""
         self.records_options = records_options
         """False where the source leaves out options such as `ignore_changes`."""
         self._by_urn: dict[str, Resource] = {}

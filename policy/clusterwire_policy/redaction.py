@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .unknowns import is_unknown
+from .graph import Graph
+from .unknowns import is_unknown, known_parts
+from .views.values import dig
 
 # Shorter texts, such as `true` or `gp3`, would blank out ordinary words.
 _MIN_LENGTH = 6
@@ -22,7 +24,25 @@ class Redactor:
     def clean(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
-        return text
+        return "(unknown)".join(known_parts(text))
+
+
+def redactor_for(graph: Graph) -> Redactor:
+    """Hides what the graph holds only as a secret. A secret map has ordinary words too."""
+    hidden: set[str] = set()
+    shown: set[str] = set()
+    for resource in graph.resources:
+        for path in resource.secret_inputs:
+            hidden.update(strings(dig(resource.inputs, *path)))
+        for path in resource.secret_outputs:
+            if path[:1] and path[0] not in resource.inputs:
+                hidden.update(strings(dig(resource.outputs, *path)))
+    for resource in graph.resources if hidden else ():
+        secret_keys = {path[0] for path in resource.secret_inputs if path}
+        shown.add(resource.name)
+        for key in resource.inputs.keys() - secret_keys:
+            shown.update(strings(resource.inputs[key]))
+    return Redactor({text for text in hidden - shown if not is_unknown(text)} | graph.secrets)
 
 
 def secret_config(config: Mapping[str, str], secret_keys: Iterable[str]) -> set[str]:

@@ -12,6 +12,7 @@ from .errors import CannotCheck
 from .findings import Finding
 from .graph import Graph, Resource
 from .offline.runner import record
+from .redaction import secret_config
 from .sources.program import run_stack
 from .sources.project import as_config_text, load_stack, qualified
 from .sources.state import from_recording
@@ -35,7 +36,9 @@ def run(
     texts = {
         qualified(project, key): as_config_text(value) for key, value in (config or {}).items()
     }
-    return from_recording(record(program, project, stack, texts, calls=calls))
+    secret_keys: list[str] = []
+    recording = record(program, project, stack, texts, secret_keys, calls)
+    return from_recording(recording, secret_config(texts, secret_keys))
 
 
 def plan(

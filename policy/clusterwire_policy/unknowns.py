@@ -11,6 +11,9 @@ UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 
 OFFLINE_ACCOUNT = "000000000000"
 
+UNREAD_KIND = "UnreadManifest"
+"""The kind of the object that stands in for a manifest at a URL."""
+
 # The sentinel's first group is valid inside any cloud id and survives concatenation and lower().
 _MARK = UNKNOWN[:8]
 _NUMBER_MARK = "404040"
@@ -51,3 +54,8 @@ def has_unknown(value: object) -> bool:
 def known_parts(text: str) -> list[str]:
     """The pieces of text around its unknown parts."""
     return _MARKED.split(text)
+
+
+def is_blank(text: str) -> bool:
+    """Whether the text is unknown as a whole, so that it could say anything."""
+    return is_unknown(text) and not "".join(known_parts(text)).strip()

@@ -12,6 +12,7 @@ SIGNATURE = "4dabf18193072939515e22adb298388d"
 SECRET = "1b47061264138c4ac30d75fd1eb44270"
 REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
 _MASKED = "[secret]"
+MAX_DEPTH = 100
 
 
 def secret(value: Any) -> dict[str, Any]:
@@ -24,12 +25,14 @@ def decode(value: Any, secrets: list[Any] | None = None, path: tuple[Any, ...] =
         if value != _MASKED:
             return value
         value = secret(UNKNOWN)
+    if len(path) > MAX_DEPTH:
+        raise RecursionError(f"a value nests more than {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
         signature = value.get(SIGNATURE)
         if signature == SECRET:
             if secrets is not None:
                 secrets.append(path)
-            return decode(_reveal(value))
+            return decode(_reveal(value), None, path)
         if signature == REFERENCE:
             return value.get("urn")
         return {

@@ -13,6 +13,7 @@ _SCALARS = {
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?(0[bB][01_]+|0[oO]?[0-7_]+|0[xX][0-9a-fA-F_]+|0|[1-9][0-9_]*)",
     "float": r"[-+]?(\.[0-9][0-9_]*|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?",
+    "timestamp": r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z)?",
     "merge": r"<<",
 }
 _MAX_NODES = 1_000_000
@@ -21,35 +22,48 @@ _MAX_DEPTH = 100
 
 # The C parser is ten times as fast, but overflows the stack on deep nesting: see load_all.
 class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+    yaml_implicit_resolvers: dict[Any, Any] = {}
 
 
-def _integer(loader: Loader, node: yaml.ScalarNode) -> int:
+def _integer(loader: Loader, node: yaml.ScalarNode) -> int | float:
     text = node.value.replace("_", "")
-    return int(text, 8 if re.fullmatch(r"[-+]?0[0-7]+", text) else 0)
+    value = int(text, 8 if re.fullmatch(r"[-+]?0[0-7]+", text) else 0)
+    return value if abs(value) < 2**64 else float(value)
+
+
+def _float(loader: Loader, node: yaml.ScalarNode) -> int | float:
+    value = float(node.value.replace("_", ""))
+    return int(value) if value.is_integer() and abs(value) < 2**63 else value
+
+
+def _timestamp(loader: Loader, node: yaml.ScalarNode) -> str:
+    day, _, time = node.value.removesuffix("Z").partition("T")
+    return f"{day} {time or '00:00:00'} +0000 UTC"
 
 
 for _name, _pattern in _SCALARS.items():
     Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
-Loader.add_constructor(_TAG + "int", _integer)
+for _name, _constructor in {"int": _integer, "float": _float, "timestamp": _timestamp}.items():
+    Loader.add_constructor(_TAG + _name, _constructor)
 
 
 def load_all(text: str) -> list[Any]:
     """Every document in the text. Raises ValueError, without quoting it, if it is malformed."""
     try:
-        _check_size(text)
-        return list(yaml.load_all(text, Loader))
+        if not _is_too_big(text):
+            return list(yaml.load_all(text, Loader))
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ValueError(f"{error.problem}{line}") from None
-    except (yaml.YAMLError, KeyError, UnicodeError):
+    except (yaml.YAMLError, KeyError, ValueError, OverflowError):
         raise ValueError(
             "it holds a character or a tagged value that YAML does not allow"
         ) from None
+    raise ValueError(f"it nests more than {_MAX_DEPTH} levels or expands without bound")
 
 
-def _check_size(text: str) -> None:
-    """Refuse deep nesting, and aliases that expand without bound, before anything is built."""
+def _is_too_big(text: str) -> bool:
+    """Finds deep nesting, and aliases that expand without bound, before anything is built."""
     total = 0
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
@@ -62,4 +76,5 @@ def _check_size(text: str) -> None:
             sizes[anchor] = total - start
         total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > _MAX_DEPTH or total > _MAX_NODES:
-            raise ValueError(f"it nests more than {_MAX_DEPTH} levels or expands without bound")
+            return True
+    return False

@@ -5,6 +5,7 @@ It is started by path, because the project's interpreter need not have clusterwi
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import os
@@ -67,8 +68,10 @@ def main() -> None:
     reply = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     sys.path[0] = str(Path.cwd())
+    # Importing provider SDKs makes a million objects and no garbage.
+    gc.set_threshold(200_000, 50, 100)
     _import_own_package()
-    reply.write(json.dumps(_run(request), default=str))
+    reply.write(json.dumps({**_run(request), "secretKeys": request["secretKeys"]}, default=str))
     reply.close()
     # Threads that the program left behind must not keep the command waiting.
     os._exit(0)

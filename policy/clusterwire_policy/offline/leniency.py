@@ -15,7 +15,8 @@ _LIST_NAME = re.compile(r"(ids|arns|names|subnets|zones|azs|cidrs|groups)$", re.
 
 
 @contextlib.contextmanager
-def lenient() -> Iterator[None]:
+def lenient(secret_keys: list[str]) -> Iterator[None]:
+    """Patches the SDK. Each key that the program reads as a secret is added to `secret_keys`."""
     patches: list[tuple[type, str, Any]] = [
         (pulumi.Output, "apply", _apply(pulumi.Output.apply)),
         (pulumi.StackReference, "get_output", _stack_output),
@@ -23,18 +24,24 @@ def lenient() -> Iterator[None]:
         (pulumi.StackReference, "get_output_details", _stack_output_details),
     ]
     patches += [
-        (pulumi.Config, name, _require_secret(method))
+        (pulumi.Config, name, _read_secret(method, secret_keys))
         for name, method in vars(pulumi.Config).items()
-        if name.startswith("require_secret")
+        if name.startswith(("require_secret", "get_secret"))
     ]
-    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in patches]
-    for owner, name, replacement in patches:
-        setattr(owner, name, replacement)
+    with contextlib.ExitStack() as applied:
+        for patch in patches:
+            applied.enter_context(replaced(*patch))
+        yield
+
+
+@contextlib.contextmanager
+def replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, replacement)
     try:
         yield
     finally:
-        for owner, name, original in originals:
-            setattr(owner, name, original)
+        setattr(owner, name, original)
 
 
 def _apply(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,15 +64,16 @@ def _apply(original: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
-def _require_secret(original: Callable[..., Any]) -> Callable[..., Any]:
-    def require_secret(self: pulumi.Config, key: str, *args: Any, **kwargs: Any) -> Any:
+def _read_secret(original: Callable[..., Any], secret_keys: list[str]) -> Callable[..., Any]:
+    def read_secret(self: pulumi.Config, key: str, *args: Any, **kwargs: Any) -> Any:
+        secret_keys.append(self.full_key(key))
         raw = pulumi.runtime.get_config(self.full_key(key))
         placeholder = unknown_text(self.full_key(key))
-        if raw is None or raw == placeholder:
+        if raw == placeholder or (raw is None and original.__name__.startswith("require")):
             return pulumi.Output.secret(placeholder)
         return original(self, key, *args, **kwargs)
 
-    return require_secret
+    return read_secret
 
 
 def _output_value(stack: str, name: str) -> Any:

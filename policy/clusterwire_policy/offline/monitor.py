@@ -10,12 +10,14 @@ from typing import Any
 import pulumi
 from google.protobuf import empty_pb2, json_format, struct_pb2  # type: ignore[import-untyped]
 from pulumi.runtime.mocks import MockMonitor
-from pulumi.runtime.proto import engine_pb2, resource_pb2
+from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
 
 from .. import wire
 from ..placeholders import lookup_result, resource_outputs
-from ..unknowns import UNKNOWN, unknown_text
-from . import sdk_shapes
+from ..unknowns import UNKNOWN, UNREAD_KIND, unknown_text
+from . import remote, sdk_shapes
+from .attachments import read_attachments
+from .transforms import transform
 
 Calls = Mapping[str, Callable[[dict[str, Any]], dict[str, Any]]]
 
@@ -48,7 +50,9 @@ class Monitor(MockMonitor):
         self.states: dict[str, dict[str, Any]] = {}
         self.lookups: list[tuple[str, dict[str, Any], dict[str, Any]]] = []
         self.classes: dict[str, type] = {}
+        self.files: dict[str, str] = {}
         self.resources = {}
+        self._transforms: dict[str, list[Any]] = {"": []}
         self._region = region
         self._calls = calls
 
@@ -87,7 +91,12 @@ class Monitor(MockMonitor):
         )
 
     def RegisterResource(self, request: Any) -> Any:
+        inherited = self._transforms.get(request.parent, [])
+        callbacks = [*getattr(request, "transforms", ()), *(inherited if request.parent else ())]
+        transform(request, [*callbacks, *self._transforms[""]])
         state = self._record(request, request.object)
+        self._transforms[state["urn"]] = callbacks
+        self.files.update(read_attachments(request.type, state["inputs"]))
         state.update(
             custom=request.custom,
             protect=request.protect,
@@ -99,6 +108,15 @@ class Monitor(MockMonitor):
         )
         if request.custom:
             self.compute(state)
+        elif request.remote:
+            state["providers"] = dict(request.providers)
+            state["provider"] = request.provider or request.providers.get(
+                request.type.partition(":")[0], ""
+            )
+            made = remote.expand(self, state)
+            state["outputs"] = sdk_shapes.fill(
+                self.classes.get(request.type), made, state["urn"], 3
+            )
         return resource_pb2.RegisterResourceResponse(
             urn=state["urn"], id=state.get("id", ""), object=_struct(state.get("outputs", {}))
         )
@@ -120,6 +138,26 @@ class Monitor(MockMonitor):
         self.states[request.urn]["outputs"] = json_format.MessageToDict(request.outputs)
         return empty_pb2.Empty()
 
+    def RegisterStackTransform(self, request: Any) -> Any:
+        self._transforms[""].append(request)
+        return empty_pb2.Empty()
+
+    def RegisterStackInvokeTransform(self, request: Any) -> Any:
+        return empty_pb2.Empty()
+
+    def Call(self, request: Any) -> Any:
+        """A method of a remote component, such as pulumi_eks's get_kubeconfig."""
+        return provider_pb2.CallResponse(
+            **{"return": _struct({"result": unknown_text(request.tok)})}
+        )
+
+    def skip_download(self, url: str) -> str:
+        """Stand in for a manifest at a URL with an object that says where it was."""
+        metadata = {"name": f"unread-{unknown_text(url)[8:]}", "annotations": {"url": url}}
+        return json.dumps(
+            {"apiVersion": "clusterwire/v1", "kind": UNREAD_KIND, "metadata": metadata}
+        )
+
     def Invoke(self, request: Any) -> Any:
         token, raw = request.tok, json_format.MessageToDict(request.args)
         args = wire.decode(raw)
@@ -132,12 +170,12 @@ class Monitor(MockMonitor):
             result = lookup_result(token, args, self._region_of(request.provider))
             result = sdk_shapes.fill(sdk_shapes.result_class(token), result, unknown_text(args), 3)
         if token == "kubernetes:helm:template":
-            self._record_chart(raw["jsonOpts"])
+            self._record_chart(raw["jsonOpts"], request.provider)
         elif not token.startswith(("pulumi:", "kubernetes:")):
             self.lookups.append((token, args, result))
         return resource_pb2.ResourceInvokeResponse(**{"return": _struct(result)})
 
-    def _record_chart(self, options: Any) -> None:
+    def _record_chart(self, options: Any, provider: str) -> None:
         """A v3 Chart registers no inputs: they pass only through its call to `helm template`."""
         text = wire.decode(options)
         if text == UNKNOWN:
@@ -147,6 +185,7 @@ class Monitor(MockMonitor):
             name = urn.split("::", 3)[3]
             if state["type"] == _HELM_V3_CHART and name == inputs.get("release_name"):
                 state["inputs"] = state["inputs"] or inputs
+                state["provider"] = state["provider"] or provider
 
     def _region_of(self, provider: str) -> str | None:
         explicit = self.states.get(provider.rpartition("::")[0], {}).get("inputs", {})

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from typing import Any
 import pulumi
 from pulumi.runtime import settings
 
-from .leniency import lenient
+from .leniency import lenient, replaced
 from .monitor import Calls, Engine, Monitor
 
 
@@ -33,23 +35,32 @@ def record(
     project: str,
     stack: str,
     config: Mapping[str, str],
-    secret_keys: Sequence[str] = (),
+    secret_keys: list[str],
     calls: Calls | None = None,
 ) -> dict[str, Any]:
-    """The program's resources in the form of an export, with its look-ups and warnings."""
+    """The program's resources in the form of an export, with its look-ups and warnings.
+
+    The keys that it reads as secrets are added to `secret_keys`, even if it then fails.
+    """
     region = config.get("aws:region")
     monitor, engine = Monitor(project, stack, region, calls or {}), Engine()
+    patches = contextlib.ExitStack()
     if region:
         monitor.add("pulumi:providers:aws", "default", "", custom=True, inputs={"region": region})
 
-    def note_class(args: pulumi.ResourceTransformationArgs) -> None:
+    def on_resource(args: pulumi.ResourceTransformationArgs) -> None:
         # The SDK's own class, which a user's class may extend, declares the outputs.
         for cls in type(args.resource).__mro__:
             if cls.__name__ == args.type_.rpartition(":")[2]:
                 monitor.classes.setdefault(args.type_, cls)
 
+        if args.type_ in ("kubernetes:yaml:ConfigFile", "kubernetes:yaml:ConfigGroup"):
+            # These download manifests while the program runs.
+            sdk: Any = sys.modules["pulumi_kubernetes.yaml.yaml"]
+            patches.enter_context(replaced(sdk, "_read_url", monitor.skip_download))
+
     def in_stack() -> None:
-        pulumi.runtime.register_stack_transformation(note_class)
+        pulumi.runtime.register_stack_transformation(on_resource)
         program()
 
     async def main() -> None:
@@ -64,13 +75,14 @@ def record(
         pulumi.runtime.set_all_config(dict(config), list(secret_keys))
         await pulumi.runtime.run_in_stack(in_stack)
 
-    with lenient():
+    with lenient(secret_keys), patches:
         contextvars.copy_context().run(_run_to_end, main)
     if engine.errors:
         raise pulumi.RunError("\n".join(engine.errors))
     return {
         "resources": list(monitor.states.values()),
         "lookups": monitor.lookups,
+        "files": monitor.files,
         "warnings": engine.warnings,
     }
 

@@ -16,12 +16,11 @@ from ..redaction import Redactor, secret_config
 from .project import Stack
 from .state import from_recording
 
-DEFAULT_TIMEOUT = 60.0
 _CHILD = Path(__file__).resolve().parents[1] / "offline" / "child.py"
 
 
 def run_stack(
-    stack: Stack, timeout: float = DEFAULT_TIMEOUT, meanwhile: Callable[[], object] = lambda: None
+    stack: Stack, timeout: float = 60, meanwhile: Callable[[], object] = lambda: None
 ) -> Graph:
     """The stack's graph. `meanwhile` is called while the program is still loading."""
     request = {
@@ -53,7 +52,7 @@ def run_stack(
             f"The program's interpreter stopped with status {child.returncode} before the program "
             f"finished. Run `pulumi preview` to see why, and check that {stack.python} works."
         ) from None
-    secrets = secret_config(stack.config, [*stack.secret_keys, *reply.get("secretKeys", ())])
+    secrets = secret_config(stack.config, reply["secretKeys"])
     if "error" in reply:
         raise CannotCheck(Redactor(secrets).clean(reply["error"]))
     return from_recording(reply, secrets)

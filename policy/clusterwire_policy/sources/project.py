@@ -44,8 +44,7 @@ def load_stack(directory: Path, name: str | None, overrides: Mapping[str, object
         raise CannotCheck(f"{program} has no __main__.py. Add it, or set `main` in {file.name}.")
 
     values = _qualify(stack.project, _section(_read(stack_file), stack_file) if stack_file else {})
-    for key, value in _qualify(stack.project, overrides).items():
-        values[key] = value
+    values.update(_qualify(stack.project, overrides))
     for key, declared in _qualify(stack.project, _section(project, file)).items():
         _apply_default(stack, values, key, declared)
     for key, value in values.items():
@@ -136,21 +135,13 @@ def _apply_default(stack: Stack, values: dict[str, Any], key: str, declared: Any
         if declared.get("secret") is True:
             stack.secret_keys.append(key)
             values.setdefault(key, unknown_text(key) if default is None else default)
-    if key in values:
-        values[key] = _merge(default, values[key])
-    elif default is not None:
-        values[key] = default
-    elif key.startswith(f"{stack.project}:"):
+    if default is not None:
+        values.setdefault(key, default)
+    elif key not in values and key.startswith(f"{stack.project}:"):
         raise CannotCheck(
             f"Pulumi.yaml declares `{key}` without a default, and stack {stack.name} does not set "
             f"it. Set it in the stack's file, or pass -c {key}=VALUE."
         )
-
-
-def _merge(default: Any, value: Any) -> Any:
-    if not (isinstance(default, dict) and isinstance(value, dict)) or "secure" in value:
-        return value
-    return {**default, **{key: _merge(default.get(key), item) for key, item in value.items()}}
 
 
 def _replace_ciphertext(value: Any, path: str) -> Any:

@@ -18,6 +18,7 @@ def from_recording(recording: dict[str, Any], secrets: Iterable[str] = ()) -> Gr
         lookups=[Lookup(*lookup) for lookup in recording["lookups"]],
         warnings=recording["warnings"],
         secrets=secrets,
+        files=recording["files"],
     )
 
 

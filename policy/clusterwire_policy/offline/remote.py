@@ -1,0 +1,186 @@
+"""The children of pulumi_eks's components, which a plugin makes and mocks would never see.
+
+Only what bears on wiring is made. Self-managed groups are recorded as existing, but unread.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from .. import wire
+from ..unknowns import unknown_text
+
+if TYPE_CHECKING:
+    from .monitor import Monitor
+
+State = dict[str, Any]
+
+_CLUSTER = "aws:eks/cluster:Cluster"
+_GROUP = "aws:autoscaling/group:Group"
+_ROLE = "aws:iam/role:Role"
+_NODE_GROUP_KEYS = """amiType capacityType instanceTypes labels launchTemplate nodeGroupName
+    nodeGroupNamePrefix nodeRoleArn subnetIds tags taints version"""
+# Any of these makes the component write a launch template of its own.
+_TEMPLATE_KEYS = """amiId bootstrapExtraArgs bottlerocketSettings enableIMDSv2 enableEfaSupport
+    kubeletExtraArgs nodeadmExtraOptions userData"""
+
+
+def expand(monitor: Monitor, component: State) -> dict[str, Any]:
+    """Register the component's children, and return its outputs."""
+    maker = _Maker(monitor, component)
+    if component["type"] == "eks:index:Cluster":
+        return maker.cluster()
+    if component["type"] == "eks:index:ManagedNodeGroup":
+        return maker.managed_group()
+    if component["type"] in ("eks:index:NodeGroup", "eks:index:NodeGroupV2"):
+        group = maker.child(_GROUP, "", {}, external=True)
+        return {"autoScalingGroup": _reference(group), "autoScalingGroupName": group["id"]}
+    if component["type"] == "eks:index:Addon":
+        maker.child("aws:eks/addon:Addon", "", {**maker.args, "clusterName": maker.cluster_name()})
+    return {}
+
+
+def _reference(state: State) -> dict[str, Any]:
+    return {wire.SIGNATURE: wire.REFERENCE, "urn": state["urn"], "id": state["id"]}
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+class _Maker:
+    def __init__(self, monitor: Monitor, component: State) -> None:
+        self.monitor, self.component = monitor, component
+        self.name = component["urn"].split("::", 3)[3]
+        self.args = wire.decode(component["inputs"])
+
+    def child(self, type_: str, suffix: str, inputs: dict[str, Any], **extra: Any) -> State:
+        state = self.monitor.add(
+            type_, self.name + suffix, self.component["urn"], custom=True, inputs=inputs
+        )
+        state["provider"] = self.component["providers"].get(type_.partition(":")[0], "")
+        state.update(dependencies=self.component["dependencies"], **extra)
+        self.monitor.compute(state)
+        return state
+
+    def output(self, urn: Any, key: str) -> Any:
+        found = self.monitor.states.get(urn, {}) if isinstance(urn, str) else {}
+        return wire.decode(found.get("outputs", {}).get(key)) or unknown_text(urn, key)
+
+    def cluster_name(self) -> Any:
+        cluster = self.args.get("cluster")
+        urn = (
+            cluster.get("cluster")
+            if isinstance(cluster, dict)
+            else self.output(cluster, "eksCluster")
+        )
+        return self.args.get("clusterName") or self.output(urn, "name")
+
+    def cluster(self) -> dict[str, Any]:
+        args = self.args
+        mode = args.get("authenticationMode", "CONFIG_MAP")
+        inputs = _given(
+            name=args.get("name"),
+            version=args.get("version"),
+            accessConfig={"authenticationMode": mode},
+            computeConfig=args.get("autoMode"),
+            vpcConfig={"securityGroupIds": [unknown_text(self.name, "sg")]},
+            kubernetesNetworkConfig=_given(
+                serviceIpv4Cidr=args.get("kubernetesServiceIpAddressRange")
+            ),
+        )
+        cluster = self.child(_CLUSTER, "-eksCluster", inputs)
+        facts = cluster["outputs"]
+        issuer = facts["identities"][0]["oidcs"][0]["issuer"]
+        roles = [
+            self.monitor.states[urn]
+            for urn in args.get("instanceRoles") or filter(None, [args.get("instanceRole")])
+            if urn in self.monitor.states
+        ]
+        if not roles:
+            roles = [self.child(_ROLE, "-instanceRole-role", {}, external=True)]
+        if not (args.get("skipDefaultNodeGroup") or args.get("fargate") or args.get("autoMode")):
+            self.child(_GROUP, "", {}, external=True)
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "kubernetes", "cluster": {"server": facts["endpoint"]}}],
+        }
+        provider = self.child(
+            "pulumi:providers:kubernetes", "-eks-k8s", {"kubeconfig": json.dumps(kubeconfig)}
+        )
+        provider["dependencies"] = [cluster["urn"]]
+        self._admit(facts["name"], mode, roles, provider)
+        shared = {
+            "kubeconfig": kubeconfig,
+            "instanceRoles": [_reference(it) for it in roles],
+            "provider": _reference(provider),
+        }
+        core = {
+            **shared,
+            "cluster": _reference(cluster),
+            "endpoint": facts["endpoint"],
+            "vpcId": args.get("vpcId") or facts["vpcConfig"]["vpcId"],
+        }
+        outputs = {
+            **shared,
+            "core": core,
+            "eksCluster": _reference(cluster),
+            "kubeconfigJson": json.dumps(kubeconfig),
+        }
+        outputs.update(
+            oidcProviderUrl=issuer, oidcIssuer=issuer.removeprefix("https://"), oidcProviderArn=""
+        )
+        if args.get("createOidcProvider"):
+            inputs = {"url": issuer, "clientIdLists": ["sts.amazonaws.com"]}
+            oidc = self.child(
+                "aws:iam/openIdConnectProvider:OpenIdConnectProvider", "-oidcProvider", inputs
+            )
+            core["oidcProvider"], outputs["oidcProviderArn"] = _reference(oidc), oidc["id"]
+        return outputs
+
+    def _admit(self, cluster: str, mode: str, roles: list[State], provider: State) -> None:
+        entries = self.args.get("accessEntries")
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            self.child(
+                "aws:eks/accessEntry:AccessEntry", f"-{name}", {**entry, "clusterName": cluster}
+            )
+        if mode != "API":
+            mapped = [
+                {"rolearn": self.output(it["urn"], "arn"), "groups": ["system:nodes"]}
+                for it in roles
+            ]
+            mapped += [
+                {"rolearn": it.get("roleArn"), "groups": it.get("groups")}
+                for it in self.args.get("roleMappings", ())
+            ]
+            inputs = {
+                "metadata": {"name": "aws-auth", "namespace": "kube-system"},
+                "data": {"mapRoles": json.dumps(mapped)},
+            }
+            self.child("kubernetes:core/v1:ConfigMap", "-nodeAccess", inputs)["provider"] = (
+                f"{provider['urn']}::{provider['id']}"
+            )
+
+    def managed_group(self) -> dict[str, Any]:
+        args = self.args
+        inputs = {key: args[key] for key in _NODE_GROUP_KEYS.split() if key in args}
+        inputs["clusterName"] = self.cluster_name()
+        inputs["scalingConfig"] = args.get(
+            "scalingConfig", {"minSize": 1, "desiredSize": 2, "maxSize": 2}
+        )
+        inputs.setdefault("nodeRoleArn", self.output(args.get("nodeRole"), "arn"))
+        if "operatingSystem" in args:
+            inputs.setdefault(
+                "amiType", {"AL2": "AL2_"}.get(args["operatingSystem"], args["operatingSystem"])
+            )
+        if any(args.get(key) for key in _TEMPLATE_KEYS.split()):
+            inputs.setdefault("launchTemplate", {"id": unknown_text(self.name, "template")})
+        ignored = ["scalingConfig.desiredSize"] if args.get("ignoreScalingChanges") else []
+        ignored += self.component["ignoreChanges"]
+        return {
+            "nodeGroup": _reference(
+                self.child("aws:eks/nodeGroup:NodeGroup", "", inputs, ignoreChanges=ignored)
+            )
+        }

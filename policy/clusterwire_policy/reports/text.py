@@ -1,0 +1,105 @@
+"""Findings and rules for a terminal."""
+
+import os
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..findings import Finding
+from ..graph import Position
+
+if TYPE_CHECKING:
+    from ..rules.rule import Rule
+
+_STYLES = {"error": "1;31", "warning": "1;33", "unverified": "36", "bold": "1", "dim": "2"}
+
+
+def printable(text: str) -> str:
+    """A program's text, without what a terminal would take for an instruction."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def styled(text: str, style: str) -> str:
+    plain = (
+        not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    )
+    return text if plain else f"\033[{_STYLES[style]}m{text}\033[0m"
+
+
+def width() -> int:
+    return min(shutil.get_terminal_size((100, 24)).columns, 120)
+
+
+def wrapped(text: str, indent: str = "  ") -> str:
+    return textwrap.fill(
+        printable(text),
+        width(),
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def short_path(position: Position) -> str:
+    file = Path(position.file)
+    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()
+
+
+def resource_label(urn: str) -> str:
+    *_, types, name = ["", *urn.split("::", 3)]
+    return f"{types.rpartition(':')[2]} {name}"
+
+
+def _heading(finding: Finding) -> str:
+    return f"{'suppressed ' if finding.suppressed else ''}{finding.level}[{finding.rule}]"
+
+
+def one_line(finding: Finding) -> str:
+    ending = f"Reason: {finding.suppressed}" if finding.suppressed else f"Fix: {finding.fix}"
+    return printable(
+        f"{_heading(finding)} {resource_label(finding.urn)}: {finding.message} {ending}"
+    )
+
+
+def findings_text(findings: list[Finding]) -> Iterator[str]:
+    for finding in findings:
+        place = (
+            f" ({short_path(finding.position)}:{finding.position.line})" if finding.position else ""
+        )
+        heading = styled(_heading(finding), "dim" if finding.suppressed else finding.level)
+        yield f"{heading} {printable(resource_label(finding.urn) + place)}"
+        yield wrapped(finding.message)
+        if finding.suppressed:
+            yield wrapped(f"Reason: {finding.suppressed}")
+        elif finding.level != "unverified":
+            yield wrapped(f"Fix: {finding.fix}")
+        yield ""
+
+
+def summary(findings: list[Finding], resources: int) -> str:
+    counts = Counter("suppressed" if it.suppressed else it.level for it in findings)
+    parts = [counted(counts["error"], "error"), counted(counts["warning"], "warning")]
+    parts += [f"{counts[it]} {it}" for it in ("unverified", "suppressed") if counts[it]]
+    return styled(f"Checked {counted(resources, 'resource')}: {', '.join(parts)}.", "bold")
+
+
+def rule_text(rule: "Rule") -> Iterator[str]:
+    yield f"{styled(rule.id, 'bold')} ({styled(rule.level, rule.level)})"
+    yield wrapped(rule.summary)
+    yield ""
+    yield wrapped(f"Cause: {rule.cause}")
+    yield ""
+    yield wrapped(f"Fix: {rule.fix}")
+    if rule.symptoms:
+        yield ""
+        yield "  In logs:"
+        yield from (f"    {symptom}" for symptom in rule.symptoms)

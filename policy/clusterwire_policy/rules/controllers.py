@@ -1,0 +1,210 @@
+"""Any controller, on either cloud."""
+
+import difflib
+
+from ..graph import Graph
+from ..unknowns import is_unknown
+from ..views.chart_keys import CHART_KEYS
+from ..views.charts import UNINITIALIZED, autoscaler_renders
+from ..views.clusters import Cluster
+from ..views.controllers import AUTOSCALER, HANDLER, HCCM, Controller, controllers, running
+from ..views.k3s_nodes import SERVER
+from ..views.logic import both, no, some, sure
+from ..views.manifests import releases
+from ..views.node_groups import shows_all_groups
+from ..views.nodes import clusters_with_nodes, node_kinds
+from ..views.releases import Release
+from ..views.scheduling import Taint, fits, is_reserved, tolerates
+from ..views.values import dig, dotted, mapping, older, truth
+from .rule import Verdicts, listing, rule, sentence, when
+
+
+@rule(
+    "autoscaler-without-groups",
+    "error",
+    lambda graph: running(graph, AUTOSCALER),
+    fix="Set autoDiscovery.clusterName or autoscalingGroups in the chart, or pass "
+    "--node-group-auto-discovery or --nodes.",
+)
+def autoscaler_without_groups(graph: Graph, controller: Controller) -> Verdicts:
+    """The autoscaler is told which groups to scale.
+
+    With neither autoDiscovery nor autoscalingGroups, its chart installs successfully and renders no
+    Deployment.
+    """
+    release, provider = controller.workload.release, controller.flag("cloud-provider")
+    if release and autoscaler_renders(release) is False:
+        message = (
+            "The values name neither autoDiscovery.clusterName nor any group, so the chart "
+            "renders no Deployment. Nothing will scale."
+        )
+        yield when(True, controller.resource, message)
+    elif provider in ("aws", "hetzner"):
+        discovers = provider == "aws" and controller.flag_values("node-group-auto-discovery")
+        told = controller.flag_values("nodes") or discovers
+        yield when(not told, controller.resource, "The autoscaler is given no group to scale.")
+    elif is_unknown(provider):
+        yield when(None, controller.resource, "The autoscaler's settings are out of sight.")
+
+
+@rule(
+    "autoscaler-version-skew",
+    "error",
+    lambda graph: running(graph, AUTOSCALER),
+    fix="Set image.tag to the autoscaler's release for the cluster's minor version, with chart "
+    "9.54.0 or later from 1.35 on.",
+    symptoms=[
+        "failed to list *v1.ResourceClaim",
+        "failed to list *v1.ResourceSlice",
+        "failed to list *v1.DeviceClass",
+    ],
+)
+def autoscaler_version_skew(graph: Graph, controller: Controller) -> Verdicts:
+    """The autoscaler's minor version is the cluster's.
+
+    It embeds that version's scheduler, and the chart's default image ignores the cluster. From 1.35
+    it waits for resource.k8s.io/v1, which Kubernetes serves from 1.34.
+    """
+    own, cluster, owner = controller.version, controller.cluster.version, controller.resource
+    if own is None or cluster is None:
+        yield when(None, owner, "The autoscaler's version may differ from the cluster's.")
+    elif own >= (1, 35) and cluster < (1, 34):
+        message = (
+            f"Autoscaler {dotted(own[:2])} waits for APIs that Kubernetes {dotted(cluster[:2])} "
+            "does not serve. It will never scale."
+        )
+        yield when(True, owner, message)
+    else:
+        message = (
+            f"Autoscaler {dotted(own[:2])} simulates a different scheduler from that of "
+            f"Kubernetes {dotted(cluster[:2])}."
+        )
+        yield when(own[:2] != cluster[:2], owner, message, "warning")
+    release = controller.workload.release
+    if release and release.pinned and own and own >= (1, 35):
+        own_rules = "resource.k8s.io" in str(release.get("rbac.additionalRules")) or is_unknown(
+            str(release.get("rbac.additionalRules"))
+        )
+        lacking = both(
+            older(release.version, (9, 54)), truth(release.get("rbac.create"), True), not own_rules
+        )
+        yield when(
+            lacking,
+            owner,
+            "Charts before 9.54.0 do not let autoscaler 1.35 or later read resource.k8s.io. It "
+            "will never scale.",
+        )
+
+
+@rule(
+    "unread-chart-value",
+    "warning",
+    lambda graph: [it for it in releases(graph) if it.chart in CHART_KEYS],
+    fix="Move or rename the key to one that the chart's values.yaml has.",
+)
+def unread_chart_value(graph: Graph, release: Release) -> Verdicts:
+    """A known chart reads every values key that it is given.
+
+    Helm ignores any other key without a word. In a version whose keys are not on record, an
+    unfamiliar key is unverified.
+    """
+    oldest, newest, known = CHART_KEYS[release.chart]
+    on_record = not release.pinned or (release.version and oldest <= release.version <= newest)
+    paths = [f"{path}.{key}".lstrip(".") for path, keys in known.items() for key in keys.split()]
+    for path, keys in known.items():
+        for key in mapping(release.values, *filter(None, path.split("."))):
+            full = f"{path}.{key}".lstrip(".")
+            if key not in keys.split() and full != "global":
+                moved = [it for it in paths if it.lower().endswith(f".{key.lower()}")]
+                near = moved or difflib.get_close_matches(full, paths, 1, 0.75)
+                hint = f" Did you mean {near[0]}?" if near else ""
+                message = f"Chart {release.chart} does not read {full}.{hint}"
+                yield when(sure(bool(on_record) and not is_unknown(key)), release.resource, message)
+    old, new = dig(release.values, "managedAsgTag"), dig(release.values, "managedTag")
+    if old and not new and on_record and release.complete:
+        yield when(
+            True,
+            release.resource,
+            "The chart always sets managedTag, which overrides managedAsgTag.",
+        )
+
+
+@rule(
+    "missing-secret",
+    "error",
+    controllers,
+    fix="Create the Secret or ConfigMap under that exact name, in the controller's namespace, with "
+    "that key. Pulumi adds a suffix unless metadata.name is set.",
+    symptoms=["CreateContainerConfigError", "couldn't find key"],
+)
+def missing_secret(graph: Graph, controller: Controller) -> Verdicts:
+    """The Secrets and ConfigMaps in a controller's environment exist.
+
+    A pod can read only those of its own namespace, and does not start without them.
+    """
+    for source in controller.sources:
+        where = f"{source.kind} {controller.workload.namespace}/{source.name}"
+        message = (
+            f"{sentence(controller.title)} needs key {source.key} of {where}, which the stack "
+            "does not provide. Its pod will not start."
+        )
+        yield when(source.missing, controller.resource, message)
+
+
+@rule(
+    "controller-unschedulable",
+    "error",
+    lambda graph: [it for it in controllers(graph) if it.title in (AUTOSCALER, HANDLER, HCCM)],
+    fix="Give the controller a toleration and a node selector for nodes that always exist.",
+    symptoms=["0/1 nodes are available", "0/3 nodes are available"],
+)
+def controller_unschedulable(graph: Graph, controller: Controller) -> Verdicts:
+    """Each controller can run on a node that exists without it.
+
+    The autoscaler's chart has no tolerations, so among tainted servers and empty pools it waits
+    for a node that only it could add.
+    """
+    pod, cluster = controller.workload.pod, controller.cluster
+    kinds = node_kinds(graph, cluster)
+    if controller.title == HCCM:
+        message = (
+            f"The controller does not tolerate {UNINITIALIZED}, the taint that only it removes."
+        )
+        yield when(
+            no(tolerates(pod, [Taint(UNINITIALIZED, "true", "NoSchedule")])),
+            controller.resource,
+            message,
+        )
+    if not kinds or graph.of_type("aws:eks/fargateProfile:FargateProfile"):
+        return
+    hosts = [it for it in kinds if not it.starts_empty or controller.title == HANDLER]
+    room = some(fits(pod, it.labels, it.taints) for it in hosts)
+    closed = shows_all_groups(graph, cluster) and (
+        cluster.kind == "eks" or len(cluster.nodes) == len(graph.of_type(SERVER))
+    )
+    message = (
+        f"{sentence(controller.title)} fits no node that the cluster starts with. It will stay "
+        "Pending."
+    )
+    yield when(both(no(room), sure(closed)), controller.resource, message)
+
+
+@rule(
+    "reserved-node-label",
+    "error",
+    clusters_with_nodes,
+    fix="Use a label outside kubernetes.io and k8s.io, or one under node.kubernetes.io.",
+    symptoms=["unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels"],
+)
+def reserved_node_label(graph: Graph, cluster: Cluster) -> Verdicts:
+    """No kubelet is asked to set a label that Kubernetes reserves.
+
+    A node may not name its own role, and the kubelet exits if it is told to.
+    """
+    for kind in node_kinds(graph, cluster):
+        reserved = [key for key in kind.kubelet_labels if is_reserved(key)]
+        message = (
+            f"{sentence(kind.label)} gives itself the label {listing(reserved)}. Its kubelet will "
+            "refuse to start."
+        )
+        yield when(bool(reserved), kind.resource, message)

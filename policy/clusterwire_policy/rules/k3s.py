@@ -1,0 +1,354 @@
+"""k3s nodes on Hetzner."""
+
+from ..graph import Graph
+from ..unknowns import UNKNOWN, is_unknown
+from ..views.clusters import Cluster
+from ..views.controllers import AUTOSCALER, HCCM, is_installed, running
+from ..views.hetzner_pools import hetzner_clusters, nodes_of, pools_of
+from ..views.k3s_nodes import K3sNode
+from ..views.k3s_setup import SERVER_ONLY
+from ..views.logic import Maybe, both, either, every, no, some
+from ..views.manifests import releases_in
+from ..views.values import differs, dotted, given, items, same, text, truth
+from .rule import Verdicts, listing, rule, sentence, when
+
+_MAX_USER_DATA = 32 * 1024
+_MUST_MATCH = {
+    "cluster-cidr": "10.42.0.0/16",
+    "service-cidr": "10.43.0.0/16",
+    "cluster-dns": "",
+    "flannel-backend": "vxlan",
+    "disable-cloud-controller": "false",
+    "secrets-encryption": "false",
+}
+
+
+def _is_external(node: K3sNode) -> Maybe:
+    return same(node.setup.kubelet("cloud-provider"), "external")
+
+
+def _sets_provider_id(node: K3sNode) -> Maybe:
+    value = node.setup.kubelet("provider-id")
+    return None if value == UNKNOWN else value.startswith("hcloud://")
+
+
+def _disables(node: K3sNode, component: str) -> Maybe:
+    return some(same(it, component) for it in node.setup.values("disable"))
+
+
+@rule(
+    "missing-cloud-controller",
+    "error",
+    hetzner_clusters,
+    fix="Install the hcloud-cloud-controller-manager chart, start servers with "
+    "disable-cloud-controller, and give every kubelet cloud-provider=external.",
+    symptoms=[
+        "failed to check if server k3s://",
+        "server not found",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+    ],
+)
+def missing_cloud_controller(graph: Graph, cluster: Cluster) -> Verdicts:
+    """A cluster whose nodes need Hetzner's ids runs Hetzner's cloud controller.
+
+    k3s's own controller names nodes k3s://NAME. The autoscaler looks for hcloud://ID, and deletes
+    each server of a pool that no node has claimed after 15 minutes.
+    """
+    absent = no(is_installed(graph, HCCM, cluster))
+    unnamed = some(no(_sets_provider_id(pool.node)) for pool in pools_of(graph, cluster))
+    for autoscaler in running(graph, AUTOSCALER, cluster):
+        message = (
+            "Nothing gives nodes hcloud:// ids. The autoscaler will keep deleting its new "
+            "servers as unregistered."
+        )
+        yield when(both(absent, unnamed), autoscaler.resource, message)
+    for server in cluster.servers[:1]:
+        waits = both(server.setup.enabled("disable-cloud-controller"), _is_external(server))
+        message = (
+            "k3s leaves its nodes to a cloud controller that this stack does not install. They "
+            "stay tainted until one is."
+        )
+        yield when(both(absent, waits), server.resource, message)
+
+
+@rule(
+    "wrong-provider-id",
+    "error",
+    hetzner_clusters,
+    fix="Start servers with disable-cloud-controller, and every node, autoscaled ones too, with "
+    "kubelet-arg cloud-provider=external. Keep the node's name equal to its server's, or pass "
+    "provider-id=hcloud://ID from the metadata service. Delete and rejoin nodes that have a "
+    "wrong id.",
+    symptoms=[
+        "failed to check if server k3s://",
+        "Provider ID does not have one of the the expected prefixes",
+        "no matching server found for node",
+    ],
+)
+def wrong_provider_id(graph: Graph, cluster: Cluster) -> Verdicts:
+    """Every node registers as hcloud://ID.
+
+    A provider id is written once. Disabling k3s's controller also stops it from passing
+    cloud-provider=external to kubelets, and Hetzner's controller finds servers by node name.
+    """
+    present = is_installed(graph, HCCM, cluster)
+    if present is False:
+        return
+    for server in cluster.servers:
+        message = (
+            f"{sentence(server.label)} keeps k3s's own cloud controller beside Hetzner's. Nodes "
+            "that it claims first keep a k3s:// id."
+        )
+        yield when(
+            both(present, no(server.setup.enabled("disable-cloud-controller"))),
+            server.resource,
+            message,
+        )
+    built_in_off = every(it.setup.enabled("disable-cloud-controller") for it in cluster.servers)
+    for node in nodes_of(graph, cluster):
+        start = sentence(node.label)
+        message = (
+            f"{start} lacks kubelet-arg cloud-provider=external. Hetzner's controller will never "
+            "initialise its node."
+        )
+        yield when(both(present, built_in_off, no(_is_external(node))), node.resource, message)
+        given_id = node.setup.kubelet("provider-id")
+        if given_id and given_id != UNKNOWN:
+            number = given_id.removeprefix("hcloud://")
+            valid = number != given_id and (
+                is_unknown(number) or (number.isdigit() and bool(node.server_name))
+            )
+            message = (
+                f"{start} sets a provider-id that is not hcloud:// followed by each server's own "
+                "id."
+            )
+            yield when(not valid and not is_unknown(given_id[:9]), node.resource, message)
+        message = (
+            f"{start} registers under a name other than its server's, so Hetzner's controller "
+            "will not find it."
+        )
+        yield when(
+            both(present, no(_sets_provider_id(node)), _is_renamed(node)), node.resource, message
+        )
+
+
+def _is_renamed(node: K3sNode) -> Maybe:
+    name = node.setup.value("node-name") or node.boot.hostname
+    # A name that a script works out at boot is taken to be the server's own.
+    if not name or is_unknown(name) or "{{" in name:
+        return node.setup.enabled("with-node-id")
+    return either(node.setup.enabled("with-node-id"), differs(name, node.server_name.lower()))
+
+
+@rule(
+    "k3s-flags",
+    "error",
+    hetzner_clusters,
+    fix="Render every server's settings from one value, keep server settings out of agents', and "
+    "let one server alone found the cluster.",
+    symptoms=["critical configuration value mismatch", "flag provided but not defined"],
+)
+def k3s_flags(graph: Graph, cluster: Cluster) -> Verdicts:
+    """Servers agree on the cluster's settings, and agents have none of them.
+
+    A server whose network ranges, flannel backend, encryption or cloud controller differ from the
+    first one's is refused when it joins.
+    """
+    for server in cluster.servers[1:]:
+        first = cluster.servers[0]
+        for key, default in _MUST_MATCH.items():
+            unequal = differs(server.setup.value(key, default), first.setup.value(key, default))
+            if key == "cluster-dns" and not (server.setup.value(key) and first.setup.value(key)):
+                unequal = both(
+                    unequal,
+                    not (server.setup.value(key) + first.setup.value(key)).endswith(".0.10"),
+                )
+            yield when(
+                unequal,
+                server.resource,
+                f"{sentence(server.label)} and {first.label} differ in {key}. One cannot join the "
+                "other.",
+            )
+        ours, theirs = ({*it.setup.values("disable")} for it in (server, first))
+        message = (
+            f"{sentence(server.label)} and {first.label} disable different components, so each "
+            "undoes the other's choice."
+        )
+        yield when(
+            None if any(map(is_unknown, ours | theirs)) else ours != theirs,
+            server.resource,
+            message,
+        )
+    founders = [
+        it
+        for it in cluster.servers
+        if not it.setup.value("server") + it.setup.value("datastore-endpoint")
+    ]
+    for server in founders[1:]:
+        yield when(
+            True,
+            server.resource,
+            f"Neither {server.label} nor {founders[0].label} joins the other. They will found two "
+            "clusters.",
+        )
+    for node in nodes_of(graph, cluster):
+        if node.setup.role == "agent":
+            fatal, ignored = SERVER_ONLY & node.setup.flags, SERVER_ONLY & set(node.setup.settings)
+            start = (
+                f"{sentence(node.label)} is an agent with the server setting "
+                f"{listing(sorted(fatal or ignored))}"
+            )
+            yield when(bool(fatal), node.resource, f"{start}. k3s will not start.")
+            yield when(
+                bool(ignored) and not fatal,
+                node.resource,
+                f"{start}, which has no effect there.",
+                "warning",
+            )
+        if node.setup.version and cluster.version:
+            message = (
+                f"{sentence(node.label)} runs k3s {dotted(node.setup.version)}, newer than the "
+                f"first server's {dotted(cluster.version)}."
+            )
+            yield when(
+                node.setup.role == "agent" and node.setup.version[:2] > cluster.version[:2],
+                node.resource,
+                message,
+            )
+
+
+@rule(
+    "k3s-cannot-join",
+    "error",
+    hetzner_clusters,
+    fix="Start user data with #cloud-config or #!, keep it plain text and under 32 KiB, and give "
+    "each agent the server's URL and a token that the servers accept.",
+    symptoms=[
+        "Unhandled non-multipart (text/x-not-multipart) userdata",
+        "--server is required",
+        "--token is required",
+    ],
+)
+def k3s_cannot_join(graph: Graph, cluster: Cluster) -> Verdicts:
+    """Each node's user data runs, and joins it to the cluster.
+
+    cloud-init ignores user data without a header, and removes just one layer of base64. The
+    autoscaler passes a pool's cloudInit on unchanged.
+    """
+    accepted = [it.setup.value(key) for it in cluster.servers for key in ("token", "agent-token")]
+    for pool in pools_of(graph, cluster):
+        empty = pool.config is not None and not pool.node.user_data
+        yield when(
+            empty,
+            pool.node.resource,
+            f"Pool {pool.name} has no cloudInit. Its servers will never join.",
+        )
+        alone = both(pool.node.setup.role == "server", no(given(pool.node.setup.value("server"))))
+        yield when(
+            alone,
+            pool.node.resource,
+            f"Pool {pool.name} starts k3s with no server to join. Each of its servers will found "
+            "a cluster.",
+        )
+    for node in nodes_of(graph, cluster):
+        start, setup = f"The user data of {node.label}", node.setup
+        yield when(
+            bool(node.boot.problem),
+            node.resource,
+            f"{start} {node.boot.problem}. Its node will never join.",
+        )
+        yield when(
+            len(node.user_data.encode(errors="replace")) > _MAX_USER_DATA,
+            node.resource,
+            f"{start} is over Hetzner's limit of 32 KiB.",
+        )
+        if setup.role != "agent":
+            continue
+        token = setup.value("token")
+        for what, value in (
+            ("server URL", setup.value("server")),
+            ("token", token or setup.value("token-file")),
+        ):
+            yield when(
+                not value,
+                node.resource,
+                f"{sentence(node.label)} is an agent with no {what}. It will never join.",
+            )
+        # A token that is fetched at deploy, or that k3s generates, cannot be compared.
+        if (
+            token
+            and any(accepted)
+            and not any(map(is_unknown, (token, *accepted)))
+            and all(it.setup.value("token") for it in cluster.servers)
+        ):
+            known = any(token.rpartition(":")[2] == it.rpartition(":")[2] for it in accepted)
+            yield when(
+                not known,
+                node.resource,
+                f"{sentence(node.label)} joins with a token that no server has. It will be "
+                "refused.",
+            )
+
+
+@rule(
+    "secret-in-user-data",
+    "warning",
+    hetzner_clusters,
+    fix="Set a separate agent-token on the servers and give agents only that. Keep the API token "
+    "in a Kubernetes Secret.",
+)
+def secret_in_user_data(graph: Graph, cluster: Cluster) -> Verdicts:
+    """An agent's user data holds neither the server token nor the API token.
+
+    Any pod can read its node's user data from the metadata service, and the server token is as good
+    as cluster-admin.
+    """
+    controllers = [*running(graph, HCCM, cluster), *running(graph, AUTOSCALER, cluster)]
+    secrets = {it.variable("HCLOUD_TOKEN"): "the Hetzner API token" for it in controllers}
+    secrets.update({it.setup.value("token"): "the server token" for it in cluster.servers})
+    for node in nodes_of(graph, cluster):
+        written = "".join((*node.boot.scripts, *(content for _, content in node.boot.files)))
+        for secret, name in secrets.items() if node.setup.role == "agent" else ():
+            exposed = len(secret) > 5 and UNKNOWN not in secret and secret in written
+            yield when(
+                exposed,
+                node.resource,
+                f"The user data of {node.label} holds {name}, and any pod there can read it.",
+            )
+
+
+@rule(
+    "k3s-bundled-rival",
+    "warning",
+    hetzner_clusters,
+    fix="Add servicelb and local-storage to the servers' disable list.",
+)
+def k3s_bundled_rival(graph: Graph, cluster: Cluster) -> Verdicts:
+    """k3s's bundled load balancer and storage class give way to Hetzner's.
+
+    ServiceLB keeps running after disable-cloud-controller, and both local-path and hcloud-volumes
+    are default storage classes.
+    """
+    balances = some(
+        truth(it.variable("HCLOUD_LOAD_BALANCERS_ENABLED"), True)
+        for it in running(graph, HCCM, cluster)
+    )
+    default_class = some(
+        truth(text(storage_class, "defaultStorageClass"))
+        for release in releases_in(graph, cluster)
+        if release.chart == "hcloud-csi"
+        for storage_class in items(release.get("storageClasses", [{"defaultStorageClass": True}]))
+    )
+    for server in cluster.servers[:1]:
+        message = (
+            "ServiceLB runs beside Hetzner's controller, so both will claim each LoadBalancer "
+            "Service."
+        )
+        yield when(both(balances, no(_disables(server, "servicelb"))), server.resource, message)
+        message = (
+            "local-path and hcloud-volumes are both default storage classes, so a claim may land "
+            "on a node's own disk."
+        )
+        yield when(
+            both(default_class, no(_disables(server, "local-storage"))), server.resource, message
+        )

@@ -1,0 +1,315 @@
+"""Pod autoscalers and disruption budgets."""
+
+import math
+import re
+from typing import Any
+
+from ..graph import Graph
+from ..unknowns import UNKNOWN, is_unknown
+from ..views.budgets import budgets_by_workload, covers_only, guarded_by
+from ..views.clusters import Cluster, in_doubt, parts_of
+from ..views.controllers import METRICS_SERVER, is_installed
+from ..views.identity import ADDON
+from ..views.logic import Maybe, both, either, no, some, sure
+from ..views.manifests import (
+    WORKLOAD_KINDS,
+    Manifest,
+    in_cluster,
+    is_absent,
+    named,
+    of_kind,
+    releases_in,
+)
+from ..views.nifi import NIFI_GROUP, group_of
+from ..views.references import ignores
+from ..views.scalers import Scaler, scalers, scalers_by_name, scalers_by_target
+from ..views.values import differs, dig, given, items, number, same, text, truth
+from .rule import Verdicts, listing, rule, when
+
+_NOT_SCALABLE = ("DaemonSet", "Job", "CronJob", "Pod", "Service", "NifiCluster")
+
+
+@rule(
+    "scaler-target",
+    "error",
+    scalers,
+    fix="Point scaleTargetRef at the workload's apiVersion, kind and real metadata.name, from the "
+    "same namespace. For NiFi that is the NifiNodeGroupAutoscaler.",
+    symptoms=["FailedGetScale", "unable to get the target's current scale"],
+)
+def scaler_target(graph: Graph, scaler: Scaler) -> Verdicts:
+    """A pod autoscaler's target exists and can be scaled.
+
+    The API server accepts any target. Pulumi adds a suffix to a name that is not set, so a name
+    typed twice often misses.
+    """
+    manifest, target = scaler.manifest, scaler.target
+    owner, start = manifest.resource, f"{manifest.label} targets {scaler.kind} {scaler.name}"
+    if scaler.minimum is not None and scaler.maximum is not None:
+        yield when(
+            scaler.minimum > scaler.maximum,
+            owner,
+            f"The minimum of {manifest.label} is above its maximum.",
+        )
+    if scaler.kind in _NOT_SCALABLE:
+        yield when(True, owner, f"{start}, a kind that cannot be scaled.")
+    elif target:
+        api_version = text(manifest.spec, "scaleTargetRef", "apiVersion")
+        group = UNKNOWN if is_unknown(api_version) else api_version.rpartition("/")[0]
+        if api_version or manifest.kind != "ScaledObject":
+            yield when(
+                differs(group, target.group),
+                owner,
+                f"{start} outside its API group, {target.group}. It will find nothing to scale.",
+            )
+    else:
+        namesakes = [
+            it
+            for it in named(graph, manifest.cluster, scaler.name)
+            if it.namespace == manifest.namespace
+        ]
+        other = next((it for it in namesakes if it.kind in (*WORKLOAD_KINDS, NIFI_GROUP)), None)
+        if other and not is_unknown(scaler.kind):
+            yield when(
+                True,
+                owner,
+                f"{start}, but the workload of that name is a {other.kind}. It will find nothing "
+                "to scale.",
+            )
+        else:
+            absent = both(
+                is_absent(graph, manifest, scaler.kind, scaler.name),
+                sure(not is_unknown(scaler.kind)),
+            )
+            yield when(
+                absent,
+                owner,
+                f"{start}, which is not in its namespace. It will find nothing to scale.",
+            )
+
+
+def _containers(graph: Graph, target: Manifest) -> list[tuple[str, Any]]:
+    """The name and resources of each container that runs for the pod's whole life."""
+    if target.kind == NIFI_GROUP:
+        group = group_of(graph, target)
+        own = dig(target.spec, "nodeConfig", "resourcesRequirements") or dig(
+            group.node_config, "resourcesRequirements"
+        )
+        sidecars = items(group.nifi.spec, "sidecarConfigs") if group.nifi else []
+        # The operator's defaults apply only where the whole block is left out.
+        return [
+            *([("nifi", own)] if own else ()),
+            *((text(it, "name"), dig(it, "resources")) for it in sidecars),
+        ]
+    sidecars = [
+        it for it in items(target.pod, "initContainers") if text(it, "restartPolicy") == "Always"
+    ]
+    return [
+        (text(it, "name"), dig(it, "resources"))
+        for it in (*items(target.pod, "containers"), *sidecars)
+    ]
+
+
+@rule(
+    "utilisation-without-requests",
+    "error",
+    scalers,
+    fix="Set a request for that resource on every container, sidecars included, or use a "
+    "ContainerResource metric.",
+    symptoms=["missing request for cpu", "missing request for memory", "FailedGetResourceMetric"],
+)
+def utilisation_without_requests(graph: Graph, scaler: Scaler) -> Verdicts:
+    """Every container requests the resource whose utilisation is scaled on.
+
+    Utilisation is use divided by request, and one container without a request spoils it for
+    the pod.
+    """
+    target = scaler.target
+    if target is None or target.release:
+        return
+    limit_ranges = in_cluster(graph, target.cluster, "LimitRange")
+    defaulted = some(same(it.namespace, target.namespace) for it in limit_ranges)
+    for metric in (it for it in scaler.metrics if it.is_utilisation):
+        for name, resources in _containers(graph, target):
+            # A limit stands in for a request that is left out.
+            amounts = (dig(resources, kind, metric.resource) for kind in ("requests", "limits"))
+            requested = either(
+                some(map(given, amounts)),
+                defaulted,
+                dig(target.pod, "resources") is not None,
+                no(sure(not is_unknown(metric.resource))),
+            )
+            counted = not metric.container or same(metric.container, name)
+            message = (
+                f"Container {name} of {target.label} requests no {metric.resource}, so "
+                f"{scaler.manifest.label} cannot compute utilisation and will not scale."
+            )
+            yield when(both(counted, no(requested)), scaler.manifest.resource, message)
+
+
+@rule(
+    "replicas-not-ignored",
+    "warning",
+    scalers,
+    fix='Leave spec.replicas out, or set ignore_changes=["spec.replicas"].',
+    symptoms=['conflict with "kube-controller-manager" with subresource "scale"'],
+)
+def replicas_not_ignored(graph: Graph, scaler: Scaler) -> Verdicts:
+    """Only the pod autoscaler sets its target's replicas.
+
+    Once it has changed them, an update either conflicts with it or puts the program's number back.
+    """
+    target = scaler.target
+    if target and not target.release and dig(target.spec, "replicas") is not None:
+        ignored = (
+            ignores(graph, target.resource, "spec", "replicas") if target.is_resource else False
+        )
+        fixed = both(sure(isinstance(target.spec, dict)), no(ignored))
+        yield when(
+            fixed,
+            target.resource,
+            f"Both Pulumi and {scaler.manifest.label} set the replicas of {target.label}.",
+        )
+
+
+@rule(
+    "two-scalers",
+    "error",
+    scalers,
+    fix="Keep one autoscaler for each workload, and give it all the metrics.",
+    symptoms=["AmbiguousSelector", "is already managed by the hpa"],
+)
+def two_scalers(graph: Graph, scaler: Scaler) -> Verdicts:
+    """A workload has one pod autoscaler.
+
+    KEDA creates a HorizontalPodAutoscaler of its own, and two over the same pods both stop.
+    """
+    rivals = (
+        scalers_by_target(graph)[scaler.target]
+        if scaler.target
+        else scalers_by_name(graph)[scaler.key]
+    )
+    if scaler.target or UNKNOWN not in str(scaler.key[1:]):
+        message = (
+            f"{scaler.manifest.label} and {rivals[0].manifest.label} scale the same "
+            f"{scaler.kind}. Neither will work."
+        )
+        yield when(rivals[0] is not scaler, scaler.manifest.resource, message)
+
+
+def _has_metrics(graph: Graph, cluster: Cluster) -> Maybe:
+    if cluster.servers:
+        bundled = no(
+            some(same(it, "metrics-server") for it in cluster.servers[0].setup.values("disable"))
+        )
+    else:
+        addons = parts_of(graph, cluster, ADDON)
+        bundled = either(
+            some(same(text(it.inputs, "addonName"), "metrics-server") for it in addons),
+            no(sure(not in_doubt(graph, ADDON))),
+        )
+    with_ocean = (
+        truth(it.get("metrics-server.deployChart"), True)
+        for it in releases_in(graph, cluster)
+        if it.chart == "ocean-kubernetes-controller"
+    )
+    return either(bundled, some(with_ocean), is_installed(graph, METRICS_SERVER, cluster))
+
+
+@rule(
+    "missing-metrics-server",
+    "error",
+    scalers,
+    fix="Install metrics-server, as a chart or as the EKS add-on.",
+    symptoms=["unable to fetch metrics from resource metrics API", "get pods.metrics.k8s.io"],
+)
+def missing_metrics_server(graph: Graph, scaler: Scaler) -> Verdicts:
+    """A cluster that scales pods on CPU or memory runs metrics-server.
+
+    k3s bundles it. EKS does not.
+    """
+    if scaler.metrics:
+        message = (
+            f"{scaler.manifest.label} needs metrics-server, which the cluster lacks. It will "
+            "never scale."
+        )
+        yield when(
+            no(_has_metrics(graph, scaler.manifest.cluster)), scaler.manifest.resource, message
+        )
+
+
+def _pods_to_spare(budget: Manifest, replicas: int) -> int | None:
+    for key in ("maxUnavailable", "minAvailable"):
+        if found := re.fullmatch(r"(\d{1,9})(%?)", text(budget.spec, key)):
+            amount = math.ceil(int(found[1]) * replicas / 100) if found[2] else int(found[1])
+            return amount if key == "maxUnavailable" else replicas - amount
+    return (
+        None
+        if is_unknown(text(budget.spec, "maxUnavailable") + text(budget.spec, "minAvailable"))
+        else replicas
+    )
+
+
+@rule(
+    "budget-blocks-drain",
+    "error",
+    lambda graph: of_kind(graph, "PodDisruptionBudget"),
+    fix="Use one budget for each workload, with maxUnavailable of 1 or more, or run more replicas "
+    "than minAvailable.",
+    symptoms=[
+        "Cannot evict pod as it would violate the pod's disruption budget",
+        "not enough pod disruption budget to move",
+        "more than one PodDisruptionBudget",
+    ],
+)
+def budget_blocks_drain(graph: Graph, budget: Manifest) -> Verdicts:
+    """Each disruption budget lets at least one pod be evicted.
+
+    Otherwise the autoscaler never removes that pod's node, and a drain runs until its deadline.
+    """
+    end = "Their nodes can never be drained."
+    workloads = guarded_by(graph, budget)
+    if not workloads:
+        always = (
+            text(budget.spec, "maxUnavailable") in ("0", "0%")
+            or text(budget.spec, "minAvailable") == "100%"
+        )
+        yield when(
+            always or (None if dig(budget.spec, "minAvailable") else False),
+            budget.resource,
+            f"{budget.label} lets none of its pods be evicted. {end}",
+        )
+        return
+    least = most = 0
+    for workload in workloads:
+        scaler = next(iter(scalers_by_target(graph)[workload]), None)
+        fixed = 1 if dig(workload.spec, "replicas") is None else number(workload.spec, "replicas")
+        low, high = (scaler.minimum, scaler.maximum) if scaler else (fixed, fixed)
+        if low is None or high is None:
+            yield when(None, budget.resource, f"{budget.label} may block drains.")
+            return
+        least, most = least + max(low, 1), most + high
+        first = budgets_by_workload(graph)[workload][0]
+        yield when(
+            first is not budget,
+            budget.resource,
+            f"{budget.label} and {first.label} both cover {workload.label}, so Kubernetes refuses "
+            "every eviction.",
+        )
+    at_least, at_most = _pods_to_spare(budget, least), _pods_to_spare(budget, most)
+    names = listing(it.label for it in workloads)
+    if at_least is None or at_most is None:
+        yield when(None, budget.resource, f"{budget.label} may block drains.")
+    elif most and at_most <= 0:
+        yield when(
+            sure(covers_only(graph, budget)),
+            budget.resource,
+            f"{budget.label} lets no pod of {names} be evicted. {end}",
+        )
+    elif most:
+        yield when(
+            at_least <= 0,
+            budget.resource,
+            f"{budget.label} lets no pod of {names} be evicted while it is at its minimum.",
+            "warning",
+        )

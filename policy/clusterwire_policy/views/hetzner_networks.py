@@ -1,0 +1,54 @@
+"""Hetzner's private networks, and the things that are named by id or by name."""
+
+from ..graph import Graph, Resource
+from ..unknowns import is_unknown
+from . import grouped, only, view
+from .clusters import Cluster
+from .k3s_nodes import NETWORK, SUBNET
+from .logic import Maybe
+from .references import follow, physical_name, resolve
+from .values import Network, network, text
+
+ZONES = {
+    **dict.fromkeys(("fsn1", "nbg1", "hel1"), "eu-central"),
+    "ash": "us-east",
+    "hil": "us-west",
+    "sin": "ap-southeast",
+}
+
+
+def network_of(cluster: Cluster) -> Resource | None:
+    return only(node.network for node in cluster.nodes if node.network)
+
+
+@view
+def _subnets(graph: Graph) -> dict[Resource | None, list[Resource]]:
+    return grouped(graph.of_type(SUBNET), lambda it: follow(graph, it, "networkId", NETWORK))
+
+
+def subnets_of(graph: Graph, private: Resource | None) -> list[Resource]:
+    return _subnets(graph)[private] if private else []
+
+
+def range_of(resource: Resource) -> Network | None:
+    return network(text(resource.inputs, "ipRange"))
+
+
+def subnet_ranges(graph: Graph, private: Resource | None) -> list[Network] | None:
+    """The ranges of all the network's subnets, and None unless every one is known."""
+    ranges = [range_of(it) for it in subnets_of(graph, private)]
+    known = [it for it in ranges if it]
+    complete = private and not private.external and len(known) == len(ranges)
+    return known if complete and not _subnets(graph)[None] else None
+
+
+def names_nothing(graph: Graph, owner: Resource, value: str, type_: str) -> Maybe:
+    """Whether an id or name misses, in a stack that makes its own resources of this type."""
+    if is_unknown(value):
+        return None
+    if resolve(graph, owner, "", value, type_):
+        return False
+    made = graph.of_type(type_)
+    vague = any(it.external or is_unknown(physical_name(it)) for it in made)
+    # An id that is typed in may be the one that an earlier deploy gave.
+    return True if made and not vague and not value.isdigit() else None

@@ -1,0 +1,55 @@
+"""Every kind of node in a cluster, on either cloud, as the scheduler sees it."""
+
+from typing import NamedTuple
+
+from ..graph import Graph, Resource
+from . import view
+from .clusters import Cluster
+from .hetzner_pools import hetzner_clusters, nodes_of
+from .node_groups import LAUNCH_SPEC, MANAGED, OCEAN, groups_of, node_groups
+from .scheduling import Taint
+from .values import text
+
+
+class NodeKind(NamedTuple):
+    resource: Resource
+    label: str
+    labels: dict[str, str]
+    taints: list[Taint]
+    kubelet_labels: dict[str, str]
+    """Those that the kubelet gives itself."""
+    starts_empty: bool
+
+
+@view
+def node_kinds(graph: Graph, cluster: Cluster) -> list[NodeKind]:
+    kinds = []
+    for group in groups_of(graph, cluster):
+        inputs = group.resource.inputs
+        size = (
+            text(inputs, "scalingConfig", "desiredSize")
+            if group.kind == MANAGED
+            else text(inputs, "desiredCapacity")
+        )
+        empty = group.minimum == 0 and size in ("", "0") and group.kind not in (OCEAN, LAUNCH_SPEC)
+        kinds.append(
+            NodeKind(
+                group.resource,
+                group.label,
+                group.labels,
+                group.taints,
+                group.bootstrap.labels,
+                empty,
+            )
+        )
+    for node in nodes_of(graph, cluster):
+        labels = node.labels
+        kinds.append(
+            NodeKind(node.resource, node.label, labels, node.taints, labels, not node.server_name)
+        )
+    return kinds
+
+
+def clusters_with_nodes(graph: Graph) -> list[Cluster]:
+    on_aws = (group.cluster for group in node_groups(graph) if group.cluster)
+    return list(dict.fromkeys([*on_aws, *hetzner_clusters(graph)]))
