@@ -13,7 +13,6 @@ from clusterwire.aws.specs.controllers import STORAGE_CLASS, AddonSpec, AddonsSp
 from clusterwire.aws.specs.identity import WorkloadIdentitySpec
 from clusterwire.core.component import Component
 from clusterwire.core.helm import SYSTEM_NAMESPACE
-from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
 from clusterwire.core.values import merge
 
 
@@ -101,9 +100,7 @@ class ClusterAddons(Component):
         self.addons = installer.installed
         self.dns = installer.add("coredns", args.coredns)
         if args.metrics_server.enabled:
-            installer.add(
-                "metrics-server", args.metrics_server, {"tolerations": SYSTEM_TOLERATIONS}
-            )
+            installer.add("metrics-server", args.metrics_server)
 
         self.storage_class: k8s.storage.v1.StorageClass | None = None
         if args.ebs_csi.enabled:

@@ -28,7 +28,7 @@ def _agent_user_data(
     )
 
 
-def label_running_nodes(
+def _label_running_nodes(
     name: str, pool: AgentPoolSpec, servers: Servers, opts: pulumi.ResourceOptions
 ) -> pulumi.Resource:
     return servers.hosts[0].run(name, opts, create="bash -s", stdin=scripts.label_pool(pool))
@@ -54,15 +54,24 @@ class StaticPool(Component):
         joined: list[pulumi.Resource] = []
         for location in site.spec.locations_of(args):
             # It exists whatever `spread` says: running servers can neither join nor leave it.
-            placement = site.placement_group(self._named(location), self, args.name, location)
+            placement = site.placement_group(
+                self._named(location), self, args.name, args.kind, location
+            )
             for index in range(args.count):
                 machine_name = f"{site.names.of(args.name, location)}-{index}"
                 running = live.by_name.get(machine_name)
                 # A change of type powers a machine off, so they take turns. New ones need not.
                 waits = joined[-1:] if running and running.server_type != args.server_type else []
+                own_node = f"kubernetes.io/hostname={machine_name}"
+                vacated = servers.hosts[0].run(
+                    self._named(location, str(index), "vacate"),
+                    self._child(depends_on=[cloud_controller, *waits]),
+                    create="bash -s -- vacate",
+                    stdin=scripts.membership(own_node, server_type=args.server_type),
+                )
                 agent = site.machine(
                     self._named(location, str(index)),
-                    self._child(depends_on=[cloud_controller, *waits]),
+                    self._child(depends_on=[vacated]),
                     {ROLE_LABEL: "agent", POOL_LABEL: args.name},
                     name=machine_name,
                     server_type=args.server_type,
@@ -81,7 +90,7 @@ class StaticPool(Component):
                     )
                 )
         after = self._child(depends_on=[servers.ready, *joined])
-        label_running_nodes(self._named("labels"), args, servers, after)
+        _label_running_nodes(self._named("labels"), args, servers, after)
         self.register_outputs({})
 
 
@@ -109,14 +118,16 @@ class AutoscaledPool(Component):
         super().__init__("K3sAutoscaledPool", name, opts)
         self.groups = [self._group(args, at, site, servers) for at in site.spec.locations_of(args)]
         after = self._child(depends_on=[servers.ready])
-        label_running_nodes(self._named("labels"), args, servers, after)
+        _label_running_nodes(self._named("labels"), args, servers, after)
         self.register_outputs({})
 
     def _group(
         self, args: AutoscaledPoolSpec, location: str, site: Site, servers: Servers
     ) -> NodeGroup:
         group = site.names.of(args.name, location)
-        placement = site.placement_group(self._named(location), self, args.name, location)
+        placement = site.placement_group(
+            self._named(location), self, args.name, args.kind, location
+        )
         sweeper = site.sweeper(
             self._named(location, "sweeper"), self._child(depends_on=[placement]), group
         )

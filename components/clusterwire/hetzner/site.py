@@ -158,6 +158,8 @@ class Site(Component):
         # An edit of these would replace the machine or stop it, undrained. What must change on
         # a running node gets there by script.
         create_only = ["userData", "sshKeys", "image", "location", "name", "placementGroupId"]
+        # The provider sees a change in an unedited attachment, and would detach the network.
+        create_only.append("networks")
         own = pulumi.ResourceOptions(
             depends_on=[self],
             ignore_changes=create_only,

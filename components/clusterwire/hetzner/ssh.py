@@ -57,9 +57,11 @@ class Host:
         return self.run(
             name,
             opts.merge(pulumi.ResourceOptions(delete_before_replace=True)),
-            # A change of type restarts the machine, and the next one waits for this.
-            create=pulumi.Output.concat("bash -s -- join # ", member.server_type),
+            create="bash -s -- join",
             delete="bash -s -- leave",
-            stdin=member.id.apply(lambda server_id: scripts.membership(selector, server_id)),
+            # With the type, so that it runs again after a resize and the next machine waits.
+            stdin=pulumi.Output.all(member.id, member.server_type).apply(
+                lambda known: scripts.membership(selector, *known)
+            ),
             triggers=[member.id],
         )

@@ -44,6 +44,7 @@ REFUSED = [
     (with_pool(kind="karpenter"), "pools[1]", "self-managed or ocean"),
     (with_pool(instanceTypes=["m7i.large", "m7g.large"]), "pools[1].instanceTypes", "mixes ARM"),
     (with_pool(spotPercentage=50), "pools[1].spotPercentage", "capacityType"),
+    (with_pool(releaseVersion="1.35.1-20260101"), "pools[1].releaseVersion", "no release of"),
     (with_pool(imdsHopLimit=3), "pools[1].imdsHopLimit", "2 or less"),
     (with_pool(labels={"v": 1.1}), "pools[1].labels.v", "Quote it"),
     (with_pool(labels={"a": "b,c=d"}), "pools[1].labels.a", "not valid"),

@@ -68,6 +68,7 @@ def test_creation_order(graph):
         ),
         graph.one(k3s.SECRET, "prod.cloud-controller"),
         release(graph, HCCM),
+        graph.one(k3s.REMOTE, "prod.base.fsn1.1.vacate"),
         graph.one(k3s.SERVER, "prod.base.fsn1.1"),
         graph.one(k3s.REMOTE, "prod.base.fsn1.1.membership"),
         graph.one(k3s.DAEMON_SET),

@@ -233,6 +233,16 @@ def test_a_destroy_drains_nothing(node):
     assert leave(node, daemonset="") == (0, [])
 
 
+@pytest.mark.parametrize("resized", [True, False])
+def test_an_agent_is_drained_for_a_change_of_type_and_only_then(node, resized):
+    own = cluster().one(k3s.SERVER, "prod.base.fsn1.0").id
+    node.with_k3s().given(nodes=f"mine hcloud://{own}", **({"resized": 1} if resized else {}))
+    succeeds(node.run(stdin_of("base.fsn1.0.vacate"), "vacate"))
+    assert len(node.calls("k3s kubectl drain mine")) == resized
+    succeeds(node.run(stdin_of("base.fsn1.0.membership"), "join"))
+    assert len(node.calls("k3s kubectl uncordon mine")) == resized
+
+
 def test_an_agent_that_never_joins_fails_the_update(node):
     node.given(nodes="other hcloud://1")
     assert "did not join" in node.with_k3s().run(stdin_of("base.fsn1.0.membership"), "join").stderr

@@ -116,6 +116,19 @@ class EksSpec(ControlPlaneSpec):
             yield from (fault.under(f"pools[{index}]") for fault in pool.zone_faults(zones))
 
     @check
+    def _pinned_releases_match(self) -> Iterator[Fault]:
+        for index, pool in enumerate(self.pools):
+            # Bottlerocket numbers its releases apart from Kubernetes.
+            pinned = (
+                isinstance(pool, ManagedPoolSpec) and pool.os == "al2023" and pool.release_version
+            )
+            if pinned and not pinned.startswith(f"{self.version}."):
+                yield Fault(
+                    f"pools[{index}].releaseVersion",
+                    f"{pinned} is no release of Kubernetes {self.version}. Use one, or remove it.",
+                )
+
+    @check
     def _group_tags_fit(self) -> Iterator[Fault]:
         for index, pool in enumerate(self.pools):
             if isinstance(pool, SelfManagedPoolSpec):

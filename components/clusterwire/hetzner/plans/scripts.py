@@ -68,9 +68,15 @@ def set_up_server(
     )
 
 
-def membership(selector: str, server_id: str = "") -> str:
-    """Takes the argument `join` or `leave`."""
-    return _script(["membership"], SELECTOR=selector, SERVER_ID=server_id, MARKER=AGENT_UPDATER)
+def membership(selector: str, server_id: str = "", server_type: str = "") -> str:
+    """Takes the argument `join`, `vacate` or `leave`."""
+    return _script(
+        ["membership"],
+        SELECTOR=selector,
+        SERVER_ID=server_id,
+        SERVER_TYPE=server_type,
+        MARKER=AGENT_UPDATER,
+    )
 
 
 def label_pool(pool: NodePool) -> str:

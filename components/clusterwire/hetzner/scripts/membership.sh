@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # Runs on a server, for the nodes that SELECTOR and, if it is set, SERVER_ID pick.
+TYPE_LABEL='node.kubernetes.io/instance-type'
+
 nodes() {
   k3s kubectl get nodes -l "$SELECTOR" \
     -o 'jsonpath={range .items[*]}{.metadata.name}{" "}{.spec.providerID}{"\n"}{end}' |
@@ -12,9 +14,33 @@ is_ready() {
     k3s kubectl wait --for=condition=Ready --timeout=1s "node/$node" >/dev/null 2>&1
 }
 
+drain() {
+  k3s kubectl drain "$@" --ignore-daemonsets --delete-emptydir-data \
+    --skip-wait-for-delete-timeout=300 --timeout=30m ||
+    fail "the drain did not finish, so the machine stays. Move the pods above, and run again."
+}
+
+# The picked nodes that still report another type than SERVER_TYPE. HCCM labels a node only once.
+of_another_type() {
+  SELECTOR="$SELECTOR,$TYPE_LABEL,$TYPE_LABEL!=$SERVER_TYPE" nodes
+}
+
+# Before a change of type, which cuts the machine's power.
+vacate() {
+  local node
+  node=$(of_another_type)
+  [ -z "$node" ] || drain "$node"
+}
+
 join() {
+  local node
   retry 300 is_ready ||
     fail "server $SERVER_ID did not join in time. See its /var/log/cloud-init-output.log."
+  node=$(of_another_type)
+  if [ -n "$node" ]; then
+    k3s kubectl uncordon "$node"
+    k3s kubectl label --overwrite node "$node" "$TYPE_LABEL=$SERVER_TYPE"
+  fi
 }
 
 leave() {
@@ -24,9 +50,7 @@ leave() {
   found=$(nodes)
   [ -n "$marker" ] && [ -n "$found" ] || return 0
   mapfile -t leaving <<<"$found"
-  k3s kubectl drain "${leaving[@]}" --ignore-daemonsets --delete-emptydir-data \
-    --skip-wait-for-delete-timeout=300 --timeout=30m ||
-    fail "the drain did not finish, so nothing was deleted. Move the pods above, and run again."
+  drain "${leaving[@]}"
   k3s kubectl delete node "${leaving[@]}" --ignore-not-found
 }
 

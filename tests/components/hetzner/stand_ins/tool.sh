@@ -29,6 +29,7 @@ case "$tool $*" in
 "systemctl is-active"* | "k3s kubectl get --raw /readyz") [ -f "$STATE/running" ] ;;
 "k3s --version") echo "k3s version $(<"$STATE/version") (abcdef12)" ;;
 "k3s kubectl "*get\ daemonset*) cat "$STATE/daemonset" ;;
+"k3s kubectl get nodes"*instance-type!=*) [ ! -f "$STATE/resized" ] || cat "$STATE/nodes" ;;
 "k3s kubectl get nodes"*) cat "$STATE/nodes" ;;
 "k3s kubectl get node/"*) cat "$STATE/taints" ;;
 "k3s kubectl "*get\ configmap*labels*) cat "$STATE/old-labels" ;;
