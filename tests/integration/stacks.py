@@ -27,6 +27,14 @@ def pool(section, name):
     return found
 
 
+def with_nifi(config):
+    """An edit that puts NiFi on a stack without it."""
+    config[NIFI] = {
+        "version": "1.28.0",
+        "groups": [{"name": "ingest", "minReplicas": 1, "maxReplicas": 6}],
+    }
+
+
 def secret_value(key):
     # 64 letters and digits, as a Hetzner token is.
     return f"secret{re.sub(r'[^a-zA-Z]', '', key)}".ljust(64, "7")

@@ -24,6 +24,7 @@ def aws_resources(workspace):
 
 
 def longest_names(config):
+    config.pop(stacks.NIFI, None)  # It refers to pools by name, and has no AWS resource.
     cluster = config[stacks.EKS]
     cluster["name"] = "c" * 100
     for pool in cluster["pools"]:

@@ -118,7 +118,7 @@ def test_every_pool_is_a_group_whose_nodes_join_as_the_template_describes_them(w
         assert node["cloudinit"].startswith("#cloud-config\n"), "upstream forwards it undecoded"
         files = {f["path"]: f["content"] for f in yaml.safe_load(node["cloudinit"])["write_files"]}
         k3s = yaml.safe_load(files["/etc/rancher/k3s/config.yaml"])
-        assert k3s["token"] == others.AGENT_TOKEN
+        assert k3s["token"] == others.agent_token(workspace.cloud)
         assert f"hcloud/node-group={name}" in k3s["node-label"]
         described = {f"{key}={value}" for key, value in node["labels"].items()}
         assert described == {*k3s["node-label"], "kubernetes.io/os=linux"}

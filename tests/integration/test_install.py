@@ -55,7 +55,7 @@ def install(virtualenv, requirement):
 @pytest.fixture(params=["wheel", "git"])
 def url(request, tmp_path):
     if request.param == "git":
-        return f"git+{ROOT.as_uri()}"
+        return f"git+file://localhost{ROOT}"
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     return next(tmp_path.glob("*.whl")).as_uri()
 

@@ -39,9 +39,11 @@ def refusals(api, objects):
     return [refusal for found in objects if (refusal := api.apply(found, dry_run=True))]
 
 
-@pytest.mark.parametrize("stack", stacks.ALL)
-def test_every_object_passes_strict_field_validation(api, deployed, stack):
-    objects = manifests(deployed(stack))
+@pytest.mark.parametrize(
+    ("stack", "edit"), [*((stack, None) for stack in stacks.ALL), ("hetzner", stacks.with_nifi)]
+)
+def test_every_object_passes_strict_field_validation(api, deployed, stack, edit):
+    objects = manifests(deployed(stack, edit))
 
     assert objects
     assert refusals(api, objects) == []

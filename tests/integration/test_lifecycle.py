@@ -57,11 +57,11 @@ def test_no_secret_is_in_plain_state(deployed, stack):
     workspace = deployed(stack)
     secrets = [stacks.secret_value(key) for key in stacks.secret_keys(stack)]
     if stack in stacks.having(stacks.HETZNER):
-        secrets += [others.ADMIN_KEY, others.AGENT_TOKEN]
+        secrets.append(others.ADMIN_KEY)
     for live in workspace.cloud.resources.values():
-        if live.type == "random:index/randomPassword:RandomPassword":
+        if live.type == others.PASSWORD:
             secrets.append(live.outputs["result"])
-        elif live.type == "tls:index/privateKey:PrivateKey":
+        elif live.type == others.PRIVATE_KEY:
             secrets.append(live.outputs["privateKeyOpenssh"].splitlines()[1])
     state = workspace.export()
 

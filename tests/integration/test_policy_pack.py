@@ -12,7 +12,7 @@ from tests.integration.engine import PACK, Workspace
 from tests.integration.naive import rewire
 from tests.integration.standins import aws
 from tests.integration.standins.kubernetes import RELEASE
-from tests.integration.verdicts import assert_pack_has_no_objection, violations
+from tests.integration.verdicts import assert_pack_has_no_objection, objections
 
 PROGRAMS = Path(__file__).parent / "programs"
 RULE_OF_FAILURE = {
@@ -20,7 +20,7 @@ RULE_OF_FAILURE = {
     "foreign_events": "foreign-events",
     "hook_without_a_group": "hook-without-group",
     "wrong_provider_id": "wrong-provider-id",
-    "nifi_downscale": "nifi-downscale",
+    "nifi_downscale": "nifi-downscale-panic",
 }
 
 
@@ -37,7 +37,7 @@ def plain_program(folder, name, *, mended):
 def assert_blocked_by(rule, workspace):
     run = workspace.pulumi("up", "--yes", *PACK, check=False)
 
-    assert any(rule in text for text in violations(run, "mandatory")), run.output
+    assert ("error", rule) in objections(run), run.output
     assert run.status != 0
     assert run.operations == []
 

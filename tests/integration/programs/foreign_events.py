@@ -7,6 +7,7 @@ from plain_eks import (
     NAME,
     REGION,
     SUBNETS,
+    cluster,
     drain_hook,
     install,
     own_nodes,
@@ -24,6 +25,7 @@ template = aws.ec2.LaunchTemplate(
     instance_type="m7i.large",
     iam_instance_profile={"arn": profile.arn},
     metadata_options=IMDS,
+    vpc_security_group_ids=[cluster.vpc_config.cluster_security_group_id],
     user_data=user_data,
 )
 group = aws.autoscaling.Group(

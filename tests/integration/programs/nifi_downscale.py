@@ -28,6 +28,9 @@ def declare(kind, version, name, spec, owned_by_operator):
 
 cluster = {
     "zkAddress": "zookeeper:2181",
+    "readOnlyConfig": {
+        "nifiProperties": {"overrideConfigs": "nifi.sensitive.props.key=shared-by-all-nodes"}
+    },
     "nodeConfigGroups": {"plain": {"isNode": True}},
     "nodes": [{"id": 0, "nodeConfigGroup": "plain"}],
 }

@@ -44,8 +44,7 @@ def install(chart, version, values):
     )
 
 
-if mended:
-    install("hcloud-cloud-controller-manager", "1.35.0", {})
+install("hcloud-cloud-controller-manager", "1.35.0", {})
 
 agent = boot_script("agent", "--server=https://k3s.shop.example:6443")
 cluster_config = {

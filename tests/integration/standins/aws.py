@@ -107,8 +107,7 @@ class AutoScalingGroup(Sized):
 
 
 class LaunchTemplate(Kind):
-    def recomputed(self, changed):
-        return ["latestVersion"]
+    recomputed = ("latestVersion",)
 
     def create(self, cloud, live):
         live.kept["latestVersion"] = 1
@@ -119,8 +118,7 @@ class LaunchTemplate(Kind):
 
 
 class Parameter(Kind):
-    def recomputed(self, changed):
-        return ["version"]
+    recomputed = ("version",)
 
 
 def named(force_new="", kind=Kind, name="name"):

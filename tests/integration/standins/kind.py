@@ -1,6 +1,7 @@
 """How one resource type behaves under an edit."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tests.integration.standins.values import at
 
@@ -17,6 +18,8 @@ class Kind:
     auto_named: str = ""
     # How long a change takes, so that whatever does not wait for it finishes first.
     seconds: float = 0
+    # The outputs that the preview of an update leaves unknown.
+    recomputed: ClassVar[tuple[str, ...]] = ()
 
     def replaced_by(self, old, new):
         return [path for path in self.force_new.split() if at(old, path) != at(new, path)]
@@ -31,10 +34,6 @@ class Kind:
     def last_seen(self, old_inputs, state):
         """What new inputs are compared with."""
         return old_inputs
-
-    def recomputed(self, changed):
-        """The outputs that the preview of an update leaves unknown."""
-        return []
 
     def create(self, cloud, live):
         """Called before `live` joins the cloud. May refuse."""

@@ -10,6 +10,8 @@ from tests.integration.standins.kind import Kind
 from tests.integration.standins.values import at, with_value
 
 DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
+NIFI_CLUSTER = "kubernetes:nifi.konpyutaika.com/v1:NifiCluster"
+NIFI_GROUP = "kubernetes:nifi.konpyutaika.com/v1alpha1:NifiNodeGroupAutoscaler"
 RELEASE = "kubernetes:helm.sh/v3:Release"
 SECRET = "kubernetes:core/v1:Secret"
 
@@ -51,11 +53,10 @@ class Object(Kind):
 
 
 class Release(Kind):
+    recomputed = ("status",)
+
     def deletes_first(self, old, new):
         return False
-
-    def recomputed(self, changed):
-        return ["status"]
 
 
 def kind_of(type_, provider_settings):
@@ -69,7 +70,7 @@ def kind_of(type_, provider_settings):
         overwrites=True,
         auto_named="metadata.name",
         # Its finalizers hold a delete until the operator has taken the nodes down.
-        seconds=1 if kind == "NifiCluster" else 0,
+        seconds=1 if type_ == NIFI_CLUSTER else 0,
     )
 
 

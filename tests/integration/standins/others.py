@@ -7,18 +7,15 @@ LOCAL_COMMAND = "command:local:Command"
 REMOTE_COMMAND = "command:remote:Command"
 OCEAN = "spotinst:aws/ocean:Ocean"
 LAUNCH_SPEC = "spotinst:aws/oceanLaunchSpec:OceanLaunchSpec"
+PASSWORD = "random:index/randomPassword:RandomPassword"
+PRIVATE_KEY = "tls:index/privateKey:PrivateKey"
 
 ADMIN_KEY = "a2V5LW9mLXRoZS1jbHVzdGVyLWFkbWlu"
-AGENT_TOKEN = f"K10{'5e' * 32}::node:{'j' * 48}"
-FILES_ON_A_SERVER = {
-    "/var/lib/rancher/k3s/server/agent-token": f"{AGENT_TOKEN}\n",
-    "/etc/rancher/k3s/k3s.yaml": f"""\
+_KUBECONFIG = f"""\
 clusters: [{{name: default, cluster: {{server: "https://127.0.0.1:6443"}}}}]
 users: [{{name: default, user: {{client-key-data: {ADMIN_KEY}}}}}]
 contexts: [{{name: default, context: {{cluster: default, user: default}}}}]
-current-context: default
-""",
-}
+current-context: default"""
 
 
 class Generated(Kind):
@@ -31,13 +28,20 @@ class Generated(Kind):
 class Command(Kind):
     """Nothing runs: `script` tells what would have."""
 
-    def recomputed(self, changed):
-        return ["stdout", "stderr"]
+    recomputed = ("stdout", "stderr")
 
     def create(self, cloud, live):
-        for path, text in FILES_ON_A_SERVER.items():
-            if f"cat {path}" in live.inputs.get("create", ""):
-                live.kept["stdout"] = text.removesuffix("\n")  # as the provider does
+        command = live.inputs.get("create", "")
+        if command.startswith("cat /etc/rancher/k3s/k3s.yaml"):
+            live.kept["stdout"] = _KUBECONFIG
+        elif command.startswith("cat /var/lib/rancher/k3s/server/agent-token"):
+            live.kept["stdout"] = agent_token(cloud)
+
+
+def agent_token(cloud):
+    """k3s puts the hash of its CA before the password that the servers were given."""
+    [password] = [live for live in cloud.all(PASSWORD) if live.name.endswith("agent-token")]
+    return f"K10{'5e' * 32}::node:{password.outputs['result']}"
 
 
 def script(operation):
@@ -56,9 +60,9 @@ KINDS = {
     LOCAL_COMMAND: Command("triggers"),
     REMOTE_COMMAND: Command("triggers"),
     "random:index/randomId:RandomId": Generated(),
-    "random:index/randomPassword:RandomPassword": Generated(),
+    PASSWORD: Generated(),
     "random:index/randomString:RandomString": Generated(),
-    "tls:index/privateKey:PrivateKey": Generated(),
+    PRIVATE_KEY: Generated(),
     # From internal/provider/resource_time_sleep.go in hashicorp/terraform-provider-time.
     "time:index/sleep:Sleep": Kind("triggers"),
     # spotinst/ocean_aws*/fields_*.go in spotinst/terraform-provider-spotinst.

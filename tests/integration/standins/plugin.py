@@ -3,6 +3,7 @@
 import functools
 import threading
 import time
+from dataclasses import replace
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
@@ -122,18 +123,18 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     def Update(self, request):
         kind, old, new = self._edit(request)
         changed, state = changed_keys(old, new), from_wire(request.olds)
+        key = self._key(request.urn, state)
+        live = self.cloud.resources[key]
+        _, outputs = self._outputs(live.urn, state[GENERATION], new)
         if request.preview:
-            unknown = dict.fromkeys(kind.recomputed(changed), UNKNOWN)
-            return provider_pb2.UpdateResponse(properties=to_wire(overlay(state, new) | unknown))
+            expected = kind.read(replace(live, outputs=outputs | live.kept))
+            unknown = dict.fromkeys(kind.recomputed, UNKNOWN)
+            return provider_pb2.UpdateResponse(properties=to_wire(expected | unknown))
 
-        self._fail_if_asked(request.urn)
-        live = self.cloud.resources.pop(self._key(request.urn, state))
-        try:
-            kind.update(self.cloud, live, new, changed, request.ignoreChanges)
-            _, outputs = self._outputs(live.urn, state[GENERATION], new)
-            live.inputs, live.outputs = new, outputs | live.kept
-        finally:
-            self.cloud.resources[self._key(live.urn, live.outputs)] = live
+        self._fail_if_asked(live.urn)
+        kind.update(self.cloud, live, new, changed, request.ignoreChanges)
+        live.inputs, live.outputs = new, outputs | live.kept
+        self.cloud.resources[self._key(live.urn, live.outputs)] = self.cloud.resources.pop(key)
         done = Operation("update", live.urn, live.type, live.id, new, tuple(changed))
         self.cloud.operations.append(done)
         return provider_pb2.UpdateResponse(properties=to_wire(kind.read(live)))

@@ -1,0 +1,90 @@
+"""Edits to a NiFi that its operator and HPA have scaled since the last `up`, and its destroy."""
+
+import pytest
+
+from tests.integration.naive import rewire
+from tests.integration.stacks import NIFI, with_nifi
+from tests.integration.standins import aws, hetzner
+from tests.integration.standins.kubernetes import NIFI_CLUSTER, NIFI_GROUP, RELEASE
+
+
+@pytest.fixture
+def scaled(deployed):
+    workspace = deployed("eks-nifi")
+    cluster = workspace.cloud.one(NIFI_CLUSTER)
+    added = [{"id": number, "nodeConfigGroup": "ingest"} for number in (1, 2, 3, 4)]
+    cluster.foreign_fields["spec.nodes"] = cluster.inputs["spec"]["nodes"] + added
+    workspace.cloud.one(NIFI_GROUP).foreign_fields["spec.replicas"] = len(added)
+    return workspace
+
+
+def still_the_operators(cloud):
+    return [*cloud.one(NIFI_CLUSTER).foreign_fields, *cloud.one(NIFI_GROUP).foreign_fields]
+
+
+def edit_cluster_and_group(workspace):
+    with workspace.section(NIFI) as nifi:
+        nifi["heap"] = "3g"
+        nifi["groups"][0]["minReplicas"] = 2
+    return workspace
+
+
+def touch_the_group(workspace):
+    """No setting changes the group's own object today, but a later release may."""
+    return rewire(workspace, NIFI_GROUP, "props['metadata']['labels'] = {'new': 'label'}")
+
+
+def test_an_update_sends_neither_nodes_nor_replicas_over_the_operators(scaled):
+    run = touch_the_group(edit_cluster_and_group(scaled)).up()
+
+    assert len(run.did("update", NIFI_CLUSTER, NIFI_GROUP)) == 2
+    assert run.did("delete") == []
+    assert still_the_operators(scaled.cloud) == ["spec.nodes", "spec.replicas"]
+
+
+@pytest.mark.parametrize(
+    ("type_", "path"), [(NIFI_CLUSTER, "spec.nodes"), (NIFI_GROUP, "spec.replicas")]
+)
+def test_naive_update_fights_the_operator(scaled, type_, path):
+    rewire(edit_cluster_and_group(scaled), type_, "opts.ignore_changes = []")
+
+    assert f"conflict: .{path}" in scaled.up(check=False).output
+
+
+def test_an_edit_that_cannot_be_sent_is_not_ignored_in_silence(scaled):
+    with scaled.section(NIFI) as nifi:
+        nifi["staticNodes"]["count"] = 3
+
+    assert "staticNodes.count: NiFi keeps its 1 static" in scaled.up().output
+
+
+def test_removing_a_group_that_still_has_nodes_is_refused_in_the_preview(scaled):
+    with scaled.section(NIFI) as nifi:
+        nifi["groups"][0]["name"] = "renamed"
+
+    run = scaled.pulumi("up", "--yes", check=False)
+
+    assert run.operations == []
+    assert "still has 4 node(s)" in run.output
+    assert "Traceback" not in run.output
+
+
+def gone_before_nifi(run):
+    """The operators, drivers and machines that a destroy took while NiFi still needed them."""
+    [nifi] = run.did("delete", NIFI_CLUSTER)
+    needed = run.did("delete", RELEASE, aws.ADDON, aws.NODE_GROUP, hetzner.SERVER)
+    assert needed
+    return [done.name for done in needed if run.came_before([done], [nifi])]
+
+
+@pytest.mark.parametrize(("stack", "edit"), [("eks-nifi", None), ("hetzner", with_nifi)])
+def test_on_destroy_nifi_goes_before_its_operator_its_storage_driver_and_the_nodes(
+    deployed, stack, edit
+):
+    assert gone_before_nifi(deployed(stack, edit).destroy()) == []
+
+
+def test_naive_destroy_takes_the_operator_first(scaled):
+    rewire(scaled, NIFI_CLUSTER, "opts.depends_on = []").up()
+
+    assert "nifi.operator" in gone_before_nifi(scaled.destroy())
