@@ -20,7 +20,7 @@ lint: $(READY)
 	$(BIN)/mypy bench --follow-imports silent --allow-untyped-calls
 
 integration: $(PARTS)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/integration
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal tests/integration
 
 bench: $(PARTS)
 	$(BIN)/python -m bench

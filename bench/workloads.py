@@ -1,0 +1,68 @@
+"""The commands that are timed, and inputs of any size, made from the eks-spot stack."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.measure import Command
+from clusterwire_policy.sources.project import load_stack
+from tests.integration import stacks
+from tests.integration.parts import ROOT
+
+MANY_CLUSTERS = """\
+import pulumi
+from clusterwire.aws import EksCluster, EksSpec
+
+config = pulumi.Config()
+for number in range(config.require_int("clusters")):
+    EksCluster(f"cluster-{number}", EksSpec(**config.require_object("eks")))
+"""
+
+
+def clusterwire(*arguments: str | Path) -> Command:
+    return Command([Path(sys.executable).with_name("clusterwire"), *arguments])
+
+
+def under_bare_mocks(stack: str) -> Command:
+    config = load_stack(ROOT, stack, {}).config
+    config |= {key: stacks.secret_value(key) for key in stacks.secret_keys(stack)}
+    return Command(
+        [sys.executable, ROOT / "bench/bare_mocks.py", ROOT / "__main__.py", stack],
+        {"PULUMI_CONFIG": json.dumps(config)},
+    )
+
+
+def plan_of_pools(folder: Path, count: int) -> Command:
+    config = _spot_config()
+    kinds = config[stacks.EKS]["pools"]
+    config[stacks.EKS]["pools"] = [
+        kinds[number % len(kinds)] | {"name": f"pool-{number}"} for number in range(count)
+    ]
+    program = (ROOT / "__main__.py").read_text()
+    return clusterwire("plan", _project(folder / f"{count}-pools", program, config))
+
+
+def export_of_clusters(folder: Path, count: int) -> tuple[Command, int]:
+    """`check` on an export of whole clusters, and how many resources it holds."""
+    config = _spot_config() | {"clusterwire:clusters": count}
+    project = _project(folder / f"{count}-clusters", MANY_CLUSTERS, config)
+    export = project / "export.json"
+    clusterwire("plan", project, "--save", export)()
+    resources = json.loads(export.read_text())["deployment"]["resources"]
+    return clusterwire("check", export), len(resources)
+
+
+def _spot_config() -> dict[str, Any]:
+    config: dict[str, Any] = yaml.safe_load((ROOT / "stacks/Pulumi.eks-spot.yaml").read_text())
+    return dict(config["config"])
+
+
+def _project(folder: Path, program: str, config: dict[str, Any]) -> Path:
+    folder.mkdir()
+    (folder / "__main__.py").write_text(program)
+    (folder / "Pulumi.yaml").write_text("name: clusterwire\nruntime: python\n")
+    (folder / "Pulumi.bench.yaml").write_text(yaml.safe_dump({"config": config}))
+    return folder
