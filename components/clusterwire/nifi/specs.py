@@ -224,9 +224,7 @@ class NifiSpec(Spec):
                 "or set externalMetrics: true if you run your own.",
             )
         if offer and not (self.storage_class or offer.storage_class):
-            yield Fault(
-                "storageClass", "is missing, and the cluster's CSI driver is off. Name one."
-            )
+            yield Fault("storageClass", "is missing, and the cluster's own class is off. Name one.")
 
 
 def _placement_problem(nodes: NodesSpec, offer: Offer | None) -> str | None:

@@ -143,8 +143,8 @@ class K3sSpec(Spec):
         disabled = [
             v for k, v in self.servers.k3s_config.items() if k.removesuffix("+") == "disable"
         ]
-        classes = self.csi.values.get("storageClasses", [{"name": "hcloud-volumes"}])
-        storage_class = classes[0].get("name") if classes else None
+        # Whoever replaces the chart's classes must say which of theirs to use.
+        storage_class = None if "storageClasses" in self.csi.values else "hcloud-volumes"
         has_metrics = "metrics-server" not in str(disabled)
         return Offer(self.pools, has_metrics, storage_class, self.deletion_protection)
 
