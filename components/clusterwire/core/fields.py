@@ -27,6 +27,8 @@ def as_text(value: object) -> str:
         raise ValueError("was read as a number, which loses zeros (1.10 becomes 1.1). Quote it.")
     if isinstance(value, pulumi.Output):
         raise ValueError("must be known before anything is deployed. Pass a plain string.")
+    if value is None:
+        raise ValueError('has no value. Give one, or "" for an empty one.')
     raise ValueError("is not text. Give a single value.")
 
 

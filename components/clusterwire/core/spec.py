@@ -108,7 +108,7 @@ class Spec(BaseModel):
             elif name in values:
                 faults.append(Fault(str(key), f"repeats {to_camel(name)}. Keep one of them."))
             elif value is not None and not (isinstance(value, str) and not value):
-                values[name] = value  # The engine passes on a key without a value as "".
+                values[name] = value  # An empty key counts as absent.
         for name, field in cls.model_fields.items():
             if field.is_required() and name not in values:
                 summary = " ".join((field.description or "").split())
