@@ -65,7 +65,7 @@ class Graph:
         self,
         resources: Iterable[Resource],
         *,
-        lookups: Iterable[Lookup] = (),
+        lookups: Iterable[Lookup] | None = None,
         warnings: Iterable[str] = (),
         secrets: Iterable[str] = (),
         files: Mapping[str, str] | None = None,
@@ -74,7 +74,8 @@ class Graph:
         self.resources: list[Resource] = []
         self.root: Resource | None = None
         self.default_providers: dict[str, Resource] = {}
-        self.lookups = list(lookups)
+        self.lookups = list(lookups or ())
+        self.records_lookups = lookups is not None
         self.warnings = list(warnings)
         """What the program logged with `pulumi.log.warn`."""
         self.secrets = frozenset(secrets)

@@ -21,6 +21,7 @@ from .transforms import transform
 
 Calls = Mapping[str, Callable[[dict[str, Any]], dict[str, Any]]]
 
+_InvokeResponse = getattr(resource_pb2, "ResourceInvokeResponse", provider_pb2.InvokeResponse)
 _STACK = "pulumi:pulumi:Stack"
 _HELM_V3_CHART = "kubernetes:helm.sh/v3:Chart"
 
@@ -173,7 +174,7 @@ class Monitor(MockMonitor):
             self._record_chart(raw["jsonOpts"], request.provider)
         elif not token.startswith(("pulumi:", "kubernetes:")):
             self.lookups.append((token, args, result))
-        return resource_pb2.ResourceInvokeResponse(**{"return": _struct(result)})
+        return _InvokeResponse(**{"return": _struct(result)})
 
     def _record_chart(self, options: Any, provider: str) -> None:
         """A v3 Chart registers no inputs: they pass only through its call to `helm template`."""

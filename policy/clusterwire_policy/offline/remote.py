@@ -100,11 +100,24 @@ class _Maker:
         ]
         if not roles:
             roles = [self.child(_ROLE, "-instanceRole-role", {}, external=True)]
+            if mode != "CONFIG_MAP":
+                entry = {
+                    "clusterName": facts["name"],
+                    "principalArn": roles[0]["outputs"]["arn"],
+                    "type": "EC2_LINUX",
+                }
+                self.child(
+                    "aws:eks/accessEntry:AccessEntry", "-defaultNodeGroupInstanceRole", entry
+                )
         if not (args.get("skipDefaultNodeGroup") or args.get("fargate") or args.get("autoMode")):
             self.child(_GROUP, "", {}, external=True)
+        login = ["eks", "get-token", "--cluster-name", facts["name"]]
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
+            "current-context": "aws",
+            "contexts": [{"name": "aws", "context": {"cluster": "kubernetes", "user": "aws"}}],
+            "users": [{"name": "aws", "user": {"exec": {"command": "aws", "args": login}}}],
             "clusters": [{"name": "kubernetes", "cluster": {"server": facts["endpoint"]}}],
         }
         provider = self.child(

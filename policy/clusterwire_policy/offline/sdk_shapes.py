@@ -57,7 +57,7 @@ def _object(cls: type, given: dict[str, Any], seed: str, items: int, depth: int)
 
 
 def _value(hint: Any, seed: str, items: int, depth: int) -> Any:
-    if hint is str:
+    if hint in (str, Any):
         return unknown_text(seed)
     if hint in (bool, int, float):
         return hint(hint is not bool)

@@ -12,6 +12,7 @@ __all__ = ["lookup_result", "resource_outputs"]
 _DEFAULT_REGION = "us-east-1"
 _OUTPUTS = {
     "aws": aws.outputs,
+    "cloudinit": utilities.cloudinit,
     "command": utilities.command,
     "hcloud": hetzner.outputs,
     "kubernetes": kubernetes.outputs,

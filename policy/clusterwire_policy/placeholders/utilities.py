@@ -1,8 +1,11 @@
-"""Outputs of the small providers: command, random, tls, time, cloudinit and Spot."""
+"""Outputs of the small providers: command, random, tls, time, cloudinit, std and Spot."""
 
 from __future__ import annotations
 
 import base64
+import contextlib
+import json
+from collections.abc import Callable
 from typing import Any
 
 from ..unknowns import unknown_text
@@ -47,6 +50,10 @@ def tls(it: Subject) -> dict[str, Any]:
     }
 
 
+def cloudinit(it: Subject) -> dict[str, Any]:
+    return {"rendered": _multipart(it.inputs)}
+
+
 def time(it: Subject) -> dict[str, Any]:
     return {"id": "2000-01-01T00:00:00Z"}
 
@@ -56,9 +63,26 @@ def spotinst(it: Subject) -> dict[str, Any]:
     return {"id": f"{prefix}-{it.hex[:8]}", "name": it.physical_name()}
 
 
+# The functions that `pulumi convert` leaves in programs that came from Terraform.
+_STD: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "base64encode": lambda args: b64(args["input"]),
+    "concat": lambda args: [item for items in args["input"] for item in items],
+    "join": lambda args: args["separator"].join(args["input"]),
+    "jsonencode": lambda args: json.dumps(args["input"]),
+    "merge": lambda args: {key: item for part in args["input"] for key, item in part.items()},
+    "replace": lambda args: args["text"].replace(args["search"], args["replace"]),
+    "split": lambda args: args["text"].split(args["separator"]),
+    "trimprefix": lambda args: args["input"].removeprefix(args["prefix"]),
+}
+
+
 def answer(token: str, args: dict[str, Any]) -> dict[str, Any]:
     if token == "cloudinit:index/getConfig:getConfig":
         return {**args, "rendered": _multipart(args)}
+    if compute := _STD.get(token.removeprefix("std:index:")):
+        # On an unknown argument, the result is left for the SDK's types to fill in.
+        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
+            return {**args, "result": compute(args)}
     return dict(args)
 
 

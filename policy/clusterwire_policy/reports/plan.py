@@ -10,6 +10,8 @@ from .text import counted, printable, styled, width
 
 _TREE_LINES = 14
 _WIRING_LINES = 9
+# Listed first, since a long line loses its end.
+_TELLING = ("Cluster", "Group", "NodeGroup", "Ocean", "OceanLaunchSpec", "Release", "Server", "Vpc")
 
 
 def plan_text(graph: Graph, title: str, wires: list[Wire]) -> Iterator[str]:
@@ -41,12 +43,13 @@ def _descendants(graph: Graph, parent: Resource) -> Iterator[Resource]:
 
 def _tally(resources: list[Resource]) -> str:
     counts = Counter(_kind(it) for it in resources if it.custom).most_common()
+    counts.sort(key=lambda count: count[0] not in _TELLING)
     return ", ".join(kind if count == 1 else f"{count} {kind}" for kind, count in counts)
 
 
 def _tree(graph: Graph, parent: Resource | None, indent: str, depth: int) -> Iterator[str]:
     """A line for each component, or several of one type, and for each module's loose resources."""
-    children = graph.children(parent)
+    children = [it for it in graph.children(parent) if it.custom or it.inputs or graph.children(it)]
     rows: list[tuple[str, list[Resource], Resource | None]] = []
     for kind, alike in grouped((it for it in children if not it.custom), _kind).items():
         if len(alike) > 3 or (depth == 1 and len(alike) > 1):

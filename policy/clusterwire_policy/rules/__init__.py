@@ -5,6 +5,7 @@ import difflib
 from ..errors import CannotCheck
 from . import (
     autoscaler,
+    budgets,
     controllers,
     ec2_nodes,
     event_rules,
@@ -15,15 +16,40 @@ from . import (
     joining,
     k3s,
     nifi,
+    nifi_groups,
     ocean,
+    provider_ids,
+    queue,
     scale_from_zero,
+    trust,
     workloads,
 )
 from .rule import Rule
 
 _MODULES = (
-    *(identity, autoscaler, scale_from_zero, joining, ec2_nodes, event_rules, handler, ocean),
-    *(k3s, hetzner_network, hetzner_autoscaler, controllers, workloads, nifi),
+    *(
+        identity,
+        trust,
+        autoscaler,
+        scale_from_zero,
+        joining,
+        ec2_nodes,
+        event_rules,
+        handler,
+        queue,
+    ),
+    *(
+        ocean,
+        provider_ids,
+        k3s,
+        hetzner_network,
+        hetzner_autoscaler,
+        controllers,
+        workloads,
+        budgets,
+        nifi,
+        nifi_groups,
+    ),
 )
 
 TOPICS: dict[str, list[Rule]] = {

@@ -15,14 +15,8 @@ from ..views.autoscalers import (
 from ..views.iam import Request
 from ..views.identity import client_of, is_stranded, permitted
 from ..views.logic import Maybe, both, every, no, some, sure
-from ..views.node_groups import (
-    ASG,
-    AUTOSCALER_TAG,
-    CONFIGURATION,
-    MANAGED,
-    NodeGroup,
-    shows_all_groups,
-)
+from ..views.node_group import ASG, AUTOSCALER_TAG, CONFIGURATION, MANAGED, NodeGroup
+from ..views.node_groups import shows_all_groups
 from ..views.references import ignores
 from ..views.roles import tag_context
 from ..views.values import dig, mapping, same, text

@@ -10,9 +10,9 @@ from ..views.clusters import Cluster
 from ..views.controllers import AUTOSCALER, HANDLER, HCCM, Controller, controllers, running
 from ..views.k3s_nodes import SERVER
 from ..views.logic import both, no, some, sure
-from ..views.manifests import releases
 from ..views.node_groups import shows_all_groups
 from ..views.nodes import clusters_with_nodes, node_kinds
+from ..views.objects import find, is_absent, releases
 from ..views.releases import Release
 from ..views.scheduling import Taint, fits, is_reserved, tolerates
 from ..views.values import dig, dotted, mapping, older, truth
@@ -130,18 +130,27 @@ def unread_chart_value(graph: Graph, release: Release) -> Verdicts:
 
 
 @rule(
-    "missing-secret",
+    "missing-object",
     "error",
     controllers,
-    fix="Create the Secret or ConfigMap under that exact name, in the controller's namespace, with "
+    fix="Create the object under that exact name, in the controller's namespace, with "
     "that key. Pulumi adds a suffix unless metadata.name is set.",
     symptoms=["CreateContainerConfigError", "couldn't find key"],
 )
-def missing_secret(graph: Graph, controller: Controller) -> Verdicts:
-    """The Secrets and ConfigMaps in a controller's environment exist.
+def missing_object(graph: Graph, controller: Controller) -> Verdicts:
+    """A controller's service account, and the Secrets and ConfigMaps of its environment, exist.
 
-    A pod can read only those of its own namespace, and does not start without them.
+    A pod can use only those of its own namespace, and does not start without them.
     """
+    workload, account = controller.workload, controller.account
+    if account != "default" and not find(graph, workload, "ServiceAccount", account):
+        message = (
+            f"{sentence(controller.title)} runs as {workload.namespace}/{account}, which the "
+            "stack does not create. It will get no pod."
+        )
+        yield when(
+            is_absent(graph, workload, "ServiceAccount", account), controller.resource, message
+        )
     for source in controller.sources:
         where = f"{source.kind} {controller.workload.namespace}/{source.name}"
         message = (

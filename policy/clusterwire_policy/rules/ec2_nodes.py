@@ -6,7 +6,8 @@ from ..views.autoscalers import autoscaled_groups
 from ..views.handlers import is_hooked
 from ..views.logic import both, either, no, some
 from ..views.machines import size_of
-from ..views.node_groups import ASG, MANAGED, TAG, NodeGroup, group_named, node_groups
+from ..views.node_group import ASG, MANAGED, NodeGroup
+from ..views.node_groups import TAG, group_named, node_groups
 from ..views.references import ignores, resolve
 from ..views.security_groups import GROUP, opens
 from ..views.values import dig, items, same, text, texts, truth

@@ -16,15 +16,12 @@ from ..views.events import (
 )
 from ..views.handlers import HOOK, RULE, Feed, Handler, feeds, handlers_by_tag, pattern_of
 from ..views.logic import Maybe, both, either, no, some, sure
+from ..views.node_group import ASG, LAUNCH_SPEC, MANAGED, OCEAN, asg_arn
 from ..views.node_groups import (
-    ASG,
-    LAUNCH_SPEC,
-    MANAGED,
-    OCEAN,
     TAG,
-    asg_arn,
     group_named,
     groups_by_asg_name,
+    looked_up_groups,
     shows_all_groups,
 )
 from ..views.references import follow, physical_name, sources
@@ -224,12 +221,11 @@ def hook_without_group(graph: Graph, resource: Resource) -> Verdicts:
     key = "autoscalingGroupName"
     name = text(resource.inputs, key)
     start = f"{resource.type.rpartition(':')[2]} {resource.name}"
-    if group_named(graph, resource, key):
+    if group_named(graph, resource, key) or name in looked_up_groups(graph):
         return
     wired = sources(graph, resource, key, OCEAN, LAUNCH_SPEC)
     pool = follow(graph, resource, key, OCEAN, LAUNCH_SPEC) or next(iter(wired), None)
-    groups = graph.of_type(ASG)
-    exists = some(same(name, physical_name(it)) for it in groups if is_unknown(physical_name(it)))
+    exists = some(same(name, it) for it in map(physical_name, graph.of_type(ASG)) if is_unknown(it))
     if pool:
         message = (
             f"{start} is aimed at Ocean pool {pool.name}, which has no Auto Scaling group. The "
@@ -238,10 +234,17 @@ def hook_without_group(graph: Graph, resource: Resource) -> Verdicts:
         yield when(bool(wired) or no(exists), resource, message)
         return
     clusters = eks_clusters(graph).values()
-    closed = bool(clusters) and all(shows_all_groups(graph, it) for it in clusters)
-    mistaken = any(physical_name(it, "nodeGroupName") == name for it in graph.of_type(MANAGED))
-    could_be_managed = name.startswith("eks-") and not mistaken
-    certain = (closed or mistaken) and not is_unknown(name) and not could_be_managed
+    # A look-up would show that the group is another stack's, but only the offline source sees one.
+    closed = (
+        graph.records_lookups
+        and bool(clusters)
+        and all(shows_all_groups(graph, it) for it in clusters)
+    )
+    mistaken = any(
+        name in (it.name, physical_name(it, "nodeGroupName"))
+        for it in graph.of_type(MANAGED, ASG, OCEAN, LAUNCH_SPEC)
+    )
+    certain = (mistaken or (closed and not name.startswith("eks-"))) and not is_unknown(name)
     message = (
         f"{start} names {name}, but the stack has no Auto Scaling group of that name. The deploy "
         "will fail."

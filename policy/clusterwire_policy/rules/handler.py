@@ -7,9 +7,7 @@ from ..views.controllers import HANDLER, Controller, running
 from ..views.events import SPOT_WARNING, can_match
 from ..views.handlers import (
     Handler,
-    delivers_directly,
     handlers,
-    handlers_by_queue,
     hears_of,
     is_hooked,
     rule_reports,
@@ -17,20 +15,17 @@ from ..views.handlers import (
 )
 from ..views.iam import Request
 from ..views.identity import calls_aws, client_of, is_stranded, permitted
-from ..views.logic import Maybe, both, either, every, no, some, sure
-from ..views.node_groups import ASG, NodeGroup, asg_arn, groups_of
+from ..views.logic import both, either, every, no, some, sure
+from ..views.node_group import ASG, NodeGroup, asg_arn
+from ..views.node_groups import groups_of
 from ..views.queues import (
-    admits_rule,
     arn_of,
-    karpenter_queues,
-    key_admits_rule,
     key_allows,
     key_of,
-    redrive_policies,
 )
-from ..views.references import attribute, physical_name, resolve
-from ..views.roles import ROLE, can, tag_context
-from ..views.values import from_json, holds, number, same, text, truth
+from ..views.references import attribute
+from ..views.roles import tag_context
+from ..views.values import holds, number, same, truth
 from .rule import Verdicts, listing, rule, sentence, when
 
 
@@ -161,85 +156,6 @@ def group_not_drained(graph: Graph, handler: Handler) -> Verdicts:
 
 
 @rule(
-    "queue-not-writable",
-    "error",
-    handlers,
-    fix="Add a queue policy that allows events.amazonaws.com to sqs:SendMessage, with the rules' "
-    "ARNs as aws:SourceArn. Encrypt with sqs_managed_sse_enabled, or allow that service "
-    "kms:GenerateDataKey and kms:Decrypt in your key's policy.",
-    symptoms=["FailedInvocations", "Unable to publish test message to notification target"],
-)
-def queue_not_writable(graph: Graph, handler: Handler) -> Verdicts:
-    """Events can be written to the handler's queue.
-
-    EventBridge needs the consent of the queue's policy and of its key, and the AWS managed key
-    alias/aws/sqs never gives it. A refused delivery shows only in a CloudWatch metric.
-    """
-    queue = handler.queue
-    if queue is None:
-        return
-    key_id, key = text(queue.inputs, "kmsMasterKeyId"), key_of(graph, queue)
-    for feed in (it for it in handler.feeds if not it.target.inputs.get("roleArn")):
-        message = (
-            f"The policy of queue {queue.name} does not admit rule {feed.rule.name}. Its events "
-            "will be lost."
-        )
-        yield when(no(admits_rule(graph, queue, feed.rule)), queue, message)
-        usable: Maybe = False if key_id.endswith("alias/aws/sqs") else None if key_id else True
-        if key:
-            usable = every(
-                key_admits_rule(graph, key, feed.rule, it)
-                for it in ("kms:GenerateDataKey", "kms:Decrypt")
-            )
-        yield when(
-            no(usable),
-            queue,
-            f"EventBridge may not use the key that encrypts queue {queue.name}. Every event will "
-            "be lost.",
-        )
-    for group in groups_of(graph, handler.controller.cluster, ASG):
-        for hook in termination_hooks(graph, group):
-            if delivers_directly(graph, hook, handler):
-                arn = text(hook.settings, "roleArn")
-                role = resolve(graph, hook.resource, "roleArn", arn, ROLE)
-                allowed = bool(arn) and can(
-                    graph, role, Request("sqs:SendMessage", arn_of(queue, "sqs"))
-                )
-                message = (
-                    f"The hook of {group.label} has no role that may send to queue {queue.name}. "
-                    "AWS will refuse the hook."
-                )
-                yield when(no(allowed), hook.resource, message)
-
-
-@rule(
-    "shared-queue",
-    "error",
-    handlers,
-    fix="Give each handler, and Karpenter, a queue of its own.",
-)
-def shared_queue(graph: Graph, handler: Handler) -> Verdicts:
-    """The handler is its queue's only reader.
-
-    Each message goes to one reader, and a reader deletes the messages that it takes for foreign.
-    """
-    own = handler.controller
-    if handler.queue is None and (not handler.queue_url or UNKNOWN in handler.queue_url):
-        return
-    readers = handlers_by_queue(graph)[handler.queue or handler.queue_url]
-    others = [
-        it.controller.resource.name for it in readers if it.controller.cluster is not own.cluster
-    ]
-    name = physical_name(handler.queue) if handler.queue else handler.queue_url.rpartition("/")[2]
-    others += karpenter_queues(graph).get(name, ()) if UNKNOWN not in name else ()
-    message = (
-        f"The handler shares its queue with {listing(others)}. Each will swallow events meant for "
-        "the other."
-    )
-    yield when(bool(others), own.resource, message)
-
-
-@rule(
     "handler-permissions",
     "error",
     handlers,
@@ -314,37 +230,3 @@ def handler_permissions(graph: Graph, handler: Handler) -> Verdicts:
         "makes the handler cut another cluster's drain short."
     )
     yield when(reckless, client.resource, message, "warning")
-
-
-@rule(
-    "drain-cut-short",
-    "warning",
-    handlers,
-    fix="Set maxReceiveCount above the hook's heartbeat_timeout divided by 20, or the handler's "
-    "sqsMsgVisibilityTimeoutSec.",
-)
-def drain_cut_short(graph: Graph, handler: Handler) -> Verdicts:
-    """A message stays in the queue for as long as its drain may take.
-
-    It is received again every 20 seconds throughout a healthy drain, and each time counts towards
-    the dead-letter queue.
-    """
-    queue = handler.queue
-    if queue is None:
-        return
-    groups = groups_of(graph, handler.controller.cluster, ASG)
-    timeouts = [
-        number(hook.settings, "heartbeatTimeout") or 3600
-        for it in groups
-        for hook in termination_hooks(graph, it)
-    ]
-    interval = number(handler.controller.setting("sqs-msg-visibility-timeout-sec")) or 20
-    for policy in redrive_policies(graph, queue) if timeouts else ():
-        receives = number(from_json(policy), "maxReceiveCount")
-        message = (
-            f"Messages move to the dead-letter queue before a hook of {max(timeouts)} seconds "
-            "ends, so a failed drain is not retried."
-        )
-        yield when(
-            None if receives is None else receives * interval <= max(timeouts), queue, message
-        )

@@ -8,7 +8,8 @@ from ..views.iam import Request
 from ..views.logic import Maybe, both, every, no, sure
 from ..views.machines import AL2, AL2023, BOTTLEROCKET, WINDOWS, architecture_of
 from ..views.node_access import ENTRY, admits, authentication_mode, entries_by_role, managed_roles
-from ..views.node_groups import MANAGED, NodeGroup, node_groups, role_mistaken_for_profile
+from ..views.node_group import MANAGED, NodeGroup, role_mistaken_for_profile
+from ..views.node_groups import node_groups
 from ..views.roles import can, role_named
 from ..views.user_data import is_mime
 from ..views.values import differs, dotted, from_base64, older, same, text

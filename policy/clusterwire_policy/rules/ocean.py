@@ -3,6 +3,7 @@
 from ..graph import Graph
 from ..unknowns import is_unknown
 from ..views.autoscalers import candidates, finders_of
+from ..views.bindings import ADDON
 from ..views.clusters import parts_of
 from ..views.controllers import (
     HANDLER,
@@ -12,20 +13,10 @@ from ..views.controllers import (
     is_installed,
     running,
 )
-from ..views.identity import ADDON
 from ..views.logic import Maybe, both, either, every, no, some, sure
-from ..views.manifests import releases_in
-from ..views.node_groups import (
-    ASG,
-    AUTOSCALER_TAG,
-    LAUNCH_SPEC,
-    MANAGED,
-    OCEAN,
-    NodeGroup,
-    groups_of,
-    node_groups,
-    shows_all_groups,
-)
+from ..views.node_group import ASG, AUTOSCALER_TAG, LAUNCH_SPEC, MANAGED, OCEAN, NodeGroup
+from ..views.node_groups import groups_of, node_groups, shows_all_groups
+from ..views.objects import releases_in
 from ..views.references import ignores
 from ..views.scheduling import has_taint, is_automatic, taints_from
 from ..views.values import given, holds, items, same, text, truth

@@ -10,15 +10,8 @@ from .clusters import Cluster
 from .controllers import AUTOSCALER, Controller, running
 from .identity import calls_aws
 from .logic import Maybe, either, every, some
-from .node_groups import (
-    ASG,
-    AUTOSCALER_TAG,
-    MANAGED,
-    NodeGroup,
-    group_named,
-    groups_of,
-    node_groups,
-)
+from .node_group import ASG, AUTOSCALER_TAG, MANAGED, NodeGroup
+from .node_groups import group_named, groups_of, node_groups
 from .scheduling import EFFECTS, UNKNOWN_TAINT, Taint, parse_labels
 from .values import holds, number, same
 

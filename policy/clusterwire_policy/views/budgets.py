@@ -5,7 +5,8 @@ from ..unknowns import has_unknown
 from . import view
 from .clusters import Cluster
 from .logic import both, every
-from .manifests import Manifest, in_cluster, of_kind
+from .manifests import Manifest
+from .objects import in_cluster, of_kind
 from .scalers import scalers_by_target
 from .scheduling import equalities, satisfies
 from .values import dig, items, same, text_map

@@ -9,7 +9,8 @@ from ..unknowns import UNKNOWN, is_unknown
 from . import grouped, shell, view
 from .clusters import Cluster
 from .logic import Maybe, either, no, sure
-from .manifests import WORKLOAD_KINDS, Manifest, find, in_cluster, is_absent, may_install, of_kind
+from .manifests import WORKLOAD_KINDS, Manifest
+from .objects import find, in_cluster, is_absent, may_install, of_kind
 from .values import (
     Version,
     dig,
@@ -82,6 +83,11 @@ class Controller:
     @property
     def cluster(self) -> Cluster:
         return self.workload.cluster
+
+    @property
+    def account(self) -> str:
+        pod = self.workload.pod
+        return text(pod, "serviceAccountName") or text(pod, "serviceAccount") or "default"
 
     @property
     def version(self) -> Version | None:

@@ -12,7 +12,8 @@ from .controllers import HANDLER, Controller, running
 from .events import GROUP_FIELD, TERMINATE, TERMINATING, matches
 from .identity import calls_aws
 from .logic import Maybe, both, either, no, some, sure
-from .node_groups import NodeGroup, group_named
+from .node_group import NodeGroup
+from .node_groups import group_named
 from .references import follow, physical_name, resolve
 from .values import dig, from_json, items, same, text, truth
 

@@ -1,53 +1,36 @@
 """Where a pod's AWS credentials come from: IRSA, Pod Identity, keys, or the node."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..graph import Graph, Resource
 from ..unknowns import UNKNOWN
 from . import grouped, view
-from .clusters import EKS, Cluster, in_doubt, named_cluster
+from .bindings import (
+    ADDON,
+    ADDON_ACCOUNTS,
+    ANNOTATION,
+    ASSOCIATION,
+    POD_IDENTITY,
+    Binding,
+    bindings_by_cluster,
+)
+from .clusters import Cluster, in_doubt, named_cluster
 from .controllers import AUTOSCALER, HANDLER, LOAD_BALANCER_CONTROLLER, Controller, controllers
 from .iam import Request
 from .logic import Maybe, both, either, every, no, some, sure
-from .manifests import find, is_absent, may_install, of_kind
-from .node_groups import NodeGroup, groups_of, node_groups, shows_all_groups
-from .references import resolve, sources
+from .node_group import NodeGroup
+from .node_groups import groups_of, node_groups, shows_all_groups
+from .objects import find, is_absent, may_install
 from .roles import ROLE, can, names_action
 from .scheduling import fits
-from .values import dig, entry, given, items, same, text, text_map, truth
+from .values import dig, entry, given, same, text, text_map, truth
 
-IRSA, POD_IDENTITY = "IRSA", "Pod Identity"
-ANNOTATION = "eks.amazonaws.com/role-arn"
-ADDON = "aws:eks/addon:Addon"
-ASSOCIATION = "aws:eks/podIdentityAssociation:PodIdentityAssociation"
-OIDC_PROVIDER = "aws:iam/openIdConnectProvider:OpenIdConnectProvider"
-
-_ADDON_ACCOUNTS = {"aws-ebs-csi-driver": "ebs-csi-controller-sa", "vpc-cni": "aws-node"}
 _CREDENTIAL_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_SHARED_CREDENTIALS_FILE")
 _TELLING_ACTIONS = {
     AUTOSCALER: "autoscaling:SetDesiredCapacity",
     HANDLER: "autoscaling:CompleteLifecycleAction",
 }
-
-
-@dataclass(eq=False)
-class Binding:
-    """A service account that is given a role."""
-
-    resource: Resource
-    cluster: Cluster
-    method: str
-    namespace: str
-    account: str
-    role_arn: str
-    role: Resource | None
-    audience: str = "sts.amazonaws.com"
-
-    @property
-    def label(self) -> str:
-        return f"{self.namespace}/{self.account}"
 
 
 @dataclass(eq=False)
@@ -67,62 +50,6 @@ class Client:
     reaches_metadata: Maybe
 
 
-@view
-def bindings(graph: Graph) -> list[Binding]:
-    return list(_bindings(graph))
-
-
-def _bindings(graph: Graph) -> Iterator[Binding]:
-    def bind(
-        owner: Resource,
-        cluster: Cluster,
-        method: str,
-        key: str,
-        namespace: str,
-        account: str,
-        arn: str,
-    ) -> Binding:
-        role = resolve(graph, owner, key, arn, ROLE)
-        return Binding(owner, cluster, method, namespace, account, arn, role)
-
-    for it in of_kind(graph, "ServiceAccount"):
-        annotations = text_map(it.body, "metadata", "annotations")
-        if arn := annotations.get(ANNOTATION):
-            binding = bind(
-                it.resource,
-                it.cluster,
-                IRSA,
-                it.property_for("metadata"),
-                it.namespace,
-                it.name,
-                arn,
-            )
-            binding.audience = annotations.get("eks.amazonaws.com/audience", binding.audience)
-            yield binding
-    for link in graph.of_type(ASSOCIATION):
-        namespace, account, arn = (
-            text(link.inputs, key) for key in ("namespace", "serviceAccount", "roleArn")
-        )
-        yield bind(
-            link, named_cluster(graph, link), POD_IDENTITY, "roleArn", namespace, account, arn
-        )
-    for addon in graph.of_type(ADDON):
-        cluster, key = named_cluster(graph, addon), "podIdentityAssociations"
-        account = _ADDON_ACCOUNTS.get(text(addon.inputs, "addonName"), UNKNOWN)
-        namespace = UNKNOWN if account == UNKNOWN else "kube-system"
-        if arn := text(addon.inputs, "serviceAccountRoleArn"):
-            yield bind(addon, cluster, IRSA, "serviceAccountRoleArn", namespace, account, arn)
-        for block in items(addon.inputs, key):
-            if isinstance(block, dict):
-                account, arn = text(block, "serviceAccount"), text(block, "roleArn")
-                yield bind(addon, cluster, POD_IDENTITY, key, namespace, account, arn)
-
-
-@view
-def _by_cluster(graph: Graph) -> dict[Cluster, list[Binding]]:
-    return grouped(bindings(graph), lambda it: it.cluster)
-
-
 def calls_aws(controller: Controller) -> Maybe:
     if controller.title == AUTOSCALER:
         return same(controller.flag("cloud-provider"), "aws")
@@ -139,7 +66,7 @@ def clients(graph: Graph) -> list[Client]:
             configured = any(
                 addon.inputs.get(key) for key in ("configurationValues", "podIdentityAssociations")
             )
-            cluster, account = named_cluster(graph, addon), _ADDON_ACCOUNTS["aws-ebs-csi-driver"]
+            cluster, account = named_cluster(graph, addon), ADDON_ACCOUNTS["aws-ebs-csi-driver"]
             found.append(
                 _client(
                     graph,
@@ -158,11 +85,7 @@ def clients(graph: Graph) -> list[Client]:
 @view
 def client_of(graph: Graph, controller: Controller) -> Client:
     workload = controller.workload
-    account = (
-        text(workload.pod, "serviceAccountName")
-        or text(workload.pod, "serviceAccount")
-        or "default"
-    )
+    account = controller.account
     declared = find(graph, workload, "ServiceAccount", account)
     annotations = [text_map(it.body, "metadata", "annotations") for it in declared]
     pod_annotations = text_map(workload.spec, "template", "metadata", "annotations")
@@ -170,7 +93,13 @@ def client_of(graph: Graph, controller: Controller) -> Client:
         some(given(controller.variable(name)) for name in _CREDENTIAL_VARIABLES),
         "iam.amazonaws.com/role" in pod_annotations,
         some(None for it in annotations if entry(it, ANNOTATION) == UNKNOWN),
-        False if declared else no(is_absent(graph, workload, "ServiceAccount", account)),
+        no(
+            sure(
+                bool(declared)
+                or account == "default"
+                or bool(is_absent(graph, workload, "ServiceAccount", account))
+            )
+        ),
     )
     client = _client(
         graph,
@@ -201,7 +130,7 @@ def _client(
             return True
         return both(same(binding.namespace, namespace), same(binding.account, account))
 
-    candidates = _by_cluster(graph)[cluster]
+    candidates = bindings_by_cluster(graph)[cluster]
     # Pod Identity wins where a service account has both.
     binding = max(filter(meant, candidates), key=lambda it: it.method == POD_IDENTITY, default=None)
     own = either(some(map(meant, candidates)), other_source)
@@ -257,24 +186,6 @@ def permitted(graph: Graph, client: Client, request: Request) -> Maybe:
 def is_stranded(client: Client) -> bool:
     """Whether it has no credentials at all, which makes every other complaint moot."""
     return client.own_credentials is False and client.reaches_metadata is False
-
-
-def issuer_of(cluster: Cluster) -> str:
-    return cluster.attribute("identities", 0, "oidcs", 0, "issuer").removeprefix("https://")
-
-
-@view
-def oidc_providers(graph: Graph, cluster: Cluster) -> dict[Resource, Maybe]:
-    """The providers that are, or may be, for this cluster's issuer."""
-    found: dict[Resource, Maybe] = {}
-    for provider in graph.of_type(OIDC_PROVIDER):
-        url = UNKNOWN if provider.external else text(provider.inputs, "url")
-        is_ours = same(url.removeprefix("https://"), issuer_of(cluster))
-        if is_ours is None and (wired := sources(graph, provider, "url", EKS)):
-            is_ours = cluster.resource in wired
-        if is_ours is not False:
-            found[provider] = is_ours
-    return found
 
 
 @view

@@ -7,7 +7,8 @@ from ..graph import Graph
 from ..unknowns import UNKNOWN
 from . import grouped, view
 from .logic import Maybe, every
-from .manifests import Manifest, find, of_kind, sole_source
+from .manifests import Manifest
+from .objects import find, of_kind, sole_source
 from .values import dig, holds, text, text_map
 
 NIFI_CLUSTER = "NifiCluster"

@@ -7,8 +7,9 @@ from ..unknowns import UNKNOWN, is_unknown
 from . import grouped, view
 from .clusters import Cluster, in_doubt, parts_of
 from .logic import Maybe, both, either, no, some, sure
-from .manifests import may_install, named, vague
-from .node_groups import MANAGED, groups_of
+from .node_group import MANAGED
+from .node_groups import groups_of
+from .objects import may_install, named, vague
 from .references import resolve
 from .roles import ROLE, role_named
 from .values import differs, from_yaml, items, same, text, texts

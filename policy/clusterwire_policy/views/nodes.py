@@ -6,7 +6,8 @@ from ..graph import Graph, Resource
 from . import view
 from .clusters import Cluster
 from .hetzner_pools import hetzner_clusters, nodes_of
-from .node_groups import LAUNCH_SPEC, MANAGED, OCEAN, groups_of, node_groups
+from .node_group import LAUNCH_SPEC, MANAGED, OCEAN
+from .node_groups import groups_of, node_groups
 from .scheduling import Taint
 from .values import text
 

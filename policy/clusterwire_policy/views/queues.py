@@ -8,7 +8,7 @@ from . import grouped, view
 from .handlers import QUEUE
 from .iam import Request, allows, service, statements
 from .logic import Maybe
-from .manifests import releases
+from .objects import releases
 from .references import attribute, follow, physical_name
 from .values import text
 

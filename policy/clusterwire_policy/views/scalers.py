@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ..graph import Graph
 from ..unknowns import UNKNOWN
 from . import grouped, view
-from .manifests import Manifest, find, of_kind, sole_source
+from .manifests import Manifest
+from .objects import find, of_kind, sole_source
 from .values import dig, items, number, text
 
 

@@ -9,8 +9,9 @@ from . import view
 from .autoscalers import autoscaled_groups, template_labels, template_taints
 from .clusters import Cluster
 from .hetzner_pools import POOL_LABEL, hetzner_autoscalers, member
-from .manifests import Manifest, in_cluster
-from .node_groups import ASG
+from .manifests import Manifest
+from .node_group import ASG
+from .objects import in_cluster
 from .scheduling import Taint, selected_keys, taints_from
 from .values import dig, items, text_map
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from ..graph import Graph
 from .autoscalers import aws_autoscalers, found_by
+from .bindings import bindings
 from .controllers import HCCM, NIFIKOP, OCEAN_CONTROLLER, Controller, running
 from .handlers import delivers_directly, handlers, rule_reports, termination_hooks
 from .hetzner_pools import hetzner_autoscalers, nodes_of
-from .identity import bindings, clients_of
+from .identity import clients_of
 from .nifi import nifi_clusters, nifi_groups
-from .node_groups import ASG, LAUNCH_SPEC, OCEAN, groups_of
+from .node_group import ASG, LAUNCH_SPEC, OCEAN
+from .node_groups import groups_of
 from .scalers import scalers
 
 

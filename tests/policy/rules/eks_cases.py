@@ -1,0 +1,395 @@
+"""Identity, the autoscaler and nodes on EKS."""
+
+import base64
+
+import pulumi_aws as aws
+import pulumi_kubernetes as k8s
+from pulumi import ResourceOptions
+
+from clusterwire_policy.unknowns import UNKNOWN
+from tests.policy.programs import eks
+from tests.policy.support import GONE, Cases, add, drop, option, put, rewrite, swap
+
+cases = Cases(eks.build)
+POD = "spec.template.spec"
+CONTAINER = f"{POD}.containers.0"
+NO_ANNOTATION = put("ServiceAccount scaler", "metadata.annotations", GONE)
+TRUST = ("Role scaler", "assumeRolePolicy")
+USER_DATA = ("LaunchTemplate batch", "userData")
+
+
+def two_clusters(_):
+    eks.build("shop-eu", "eu-")
+
+
+def node_role_scales(it):
+    aws.iam.RolePolicyAttachment(
+        "all", role=it.system_role.name, policy_arn="arn:aws:iam::aws:policy/AmazonEC2FullAccess"
+    )
+
+
+def load_balancer_controller(**values):
+    def install(it):
+        role = aws.iam.Role(
+            "lb", assume_role_policy=eks.trusting("pods.eks.amazonaws.com", "sts:*")
+        )
+        link = aws.eks.PodIdentityAssociation(
+            "lb",
+            cluster_name="shop",
+            role_arn=role.arn,
+            namespace="kube-system",
+            service_account="lb",
+        )
+        k8s.helm.v3.Release(
+            "lb",
+            chart="aws-load-balancer-controller",
+            values={"serviceAccount": {"name": "lb"}, **values},
+            opts=ResourceOptions(provider=it.provider, depends_on=[link]),
+        )
+
+    return install
+
+
+cases.rule("missing-identity")
+cases.error("no annotation", NO_ANNOTATION)
+cases.error("another account", put("Deployment scaler", f"{POD}.serviceAccountName", GONE))
+cases.error(
+    "association in another namespace",
+    put("PodIdentityAssociation drainer", "namespace", "default"),
+)
+cases.error("derived name changes", put("Chart drainer", "name", "nth"))
+cases.error(
+    "association in the other cluster",
+    put("PodIdentityAssociation drainer", "clusterName", "shop-eu"),
+    then=two_clusters,
+)
+cases.error(
+    "EBS add-on",
+    then=lambda it: aws.eks.Addon("ebs", cluster_name="shop", addon_name="aws-ebs-csi-driver"),
+)
+cases.warning(
+    "only some nodes lend their role",
+    NO_ANNOTATION,
+    put("Deployment scaler", f"{POD}.tolerations", [{"operator": "Exists"}]),
+    put("LaunchTemplate batch", "metadataOptions.httpPutResponseHopLimit", 2),
+)
+cases.unverified(
+    "annotations unknown", put("ServiceAccount scaler", "metadata.annotations", UNKNOWN)
+)
+cases.sound(
+    "host network",
+    NO_ANNOTATION,
+    put("Deployment scaler", f"{POD}.hostNetwork", True),
+    then=node_role_scales,
+)
+cases.sound(
+    "Bottlerocket allows two hops",
+    NO_ANNOTATION,
+    put("NodeGroup system", "amiType", "BOTTLEROCKET_x86_64"),
+    then=node_role_scales,
+)
+
+cases.rule("pod-identity-agent")
+cases.error("no agent", drop("Addon agent"))
+cases.error("node may not ask", drop("RolePolicyAttachment system-AmazonEKSWorkerNodePolicy"))
+cases.sound(
+    "Auto Mode has it built in",
+    drop("Addon agent"),
+    put("Cluster cluster", "computeConfig.enabled", True),
+)
+
+cases.rule("missing-object")
+cases.error(
+    "no service account",
+    put(
+        "Chart drainer",
+        "values.serviceAccount",
+        {"create": False, "name": "drainer-aws-node-termination-handler"},
+    ),
+)
+
+cases.rule("identity-order")
+cases.warning("no depends_on", option("Chart drainer", "dependencies", ()))
+cases.sound("another controller that waits", then=load_balancer_controller(vpcId="vpc-1"))
+
+cases.rule("aws-region")
+cases.error("another region", put("ConfigMap scaler", "data.region", "us-east-1"))
+cases.error("no VPC at hop limit 1", then=load_balancer_controller())
+cases.warning("left to the webhook", put("Deployment scaler", f"{CONTAINER}.env.0", GONE))
+cases.sound(
+    "the older variable", put("Deployment scaler", f"{CONTAINER}.env.0.name", "AWS_DEFAULT_REGION")
+)
+
+cases.rule("trust-mismatch")
+cases.error("another namespace", swap(*TRUST, "kube-system", "default"))
+cases.error("wildcard under StringEquals", swap(*TRUST, "StringLike", "StringEquals"))
+cases.error("scheme left in the key", swap(*TRUST, '"oidc.eks', '"https://oidc.eks'))
+cases.error("wrong action", swap(*TRUST, "AssumeRoleWithWebIdentity", "AssumeRole"))
+cases.error("another cluster's issuer", swap(*TRUST, "/id/", "/id/0"))
+cases.error("trusts EC2", swap("Role drainer", "assumeRolePolicy", "pods.eks", "ec2"))
+cases.error(
+    "no session tags", swap("Role drainer", "assumeRolePolicy", "TagSession", "GetCallerIdentity")
+)
+cases.unverified("policy unknown", put(*TRUST, UNKNOWN))
+cases.sound("account id typed in", swap(*TRUST, "000000000000", "123456789012"))
+
+cases.rule("trust-too-broad")
+cases.warning("any account", swap(*TRUST, "kube-system:scaler*", "*"))
+cases.sound("one namespace", swap(*TRUST, "scaler*", "*"))
+
+cases.rule("oidc-provider")
+cases.error("none", drop("OpenIdConnectProvider oidc"))
+cases.error("only the other cluster's", drop("OpenIdConnectProvider oidc"), then=two_clusters)
+cases.error(
+    "wrong audience", put("OpenIdConnectProvider oidc", "clientIdLists", ["sts.amazon.com"])
+)
+cases.sound("a second audience", add("OpenIdConnectProvider oidc", "clientIdLists", "vault"))
+
+cases.rule("group-not-discovered")
+cases.error("tag has another value", put("Group batch", "tags.0.value", "other"))
+cases.error(
+    "tag on the NodeGroup itself",
+    drop("Tag system"),
+    put("NodeGroup system", "tags", {"scaled-by": "shop"}),
+)
+cases.error(
+    "listed by its logical name",
+    put("Deployment scaler", f"{CONTAINER}.args", ["--nodes=0:9:batch"]),
+)
+cases.sound("untagged but fixed", put("Group batch", "tags", []), put("Group batch", "minSize", 9))
+cases.sound(
+    "a bastion's group",
+    then=lambda it: aws.autoscaling.Group(
+        "bastion",
+        min_size=0,
+        max_size=1,
+        launch_configuration=aws.ec2.LaunchConfiguration(
+            "bastion", image_id="ami-1", instance_type="t3.nano"
+        ).name,
+    ),
+)
+
+cases.rule("discovery-not-scoped")
+cases.error(
+    "only the shared tag",
+    swap("Deployment scaler", f"{CONTAINER}.args.0", "scaled-by=$(CLUSTER)", f"{eks.TAG}/enabled"),
+)
+cases.error(
+    "key without its value",
+    swap("Deployment scaler", f"{CONTAINER}.args.0", "=$(CLUSTER)", ""),
+    then=two_clusters,
+)
+cases.sound("two clusters, each with its value", then=two_clusters)
+
+cases.rule("autoscaler-permissions")
+cases.error("not attached", drop("PolicyAttachment scaler"))
+cases.error("condition on another tag", swap("Policy scaler", "policy", "scaled-by", "owner"))
+cases.error("cannot terminate", swap("Policy scaler", "policy", "Terminate*", "Detach*"))
+cases.error("denied", swap("Policy scaler", "policy", "Allow", "Deny"))
+cases.error(
+    "node role lacks it", NO_ANNOTATION, put("Deployment scaler", f"{POD}.hostNetwork", True)
+)
+cases.warning(
+    "no instance types", swap("Policy scaler", "policy", "ec2:Describe*", "ec2:DescribeLaunch*")
+)
+cases.unverified(
+    "a policy from elsewhere",
+    put("PolicyAttachment scaler", "policyArn", "arn:aws:iam::123456789012:policy/other"),
+)
+cases.sound(
+    "an AWS policy",
+    put("PolicyAttachment scaler", "policyArn", "arn:aws:iam::aws:policy/AmazonEC2FullAccess"),
+)
+
+cases.rule("two-size-owners")
+cases.error("not ignored", option("NodeGroup system", "ignore_changes", ()))
+cases.error(
+    "ignored in snake case",
+    option("NodeGroup system", "ignore_changes", ("scaling_config.desired_size",)),
+)
+cases.error("desired capacity", put("Group batch", "desiredCapacity", 0))
+cases.error(
+    "scaling policy",
+    then=lambda it: aws.autoscaling.Policy("cpu", autoscaling_group_name=it.batch.name),
+)
+cases.sound("whole block ignored", option("NodeGroup system", "ignore_changes", ("scalingConfig",)))
+cases.sound(
+    "size read from the cloud",
+    option("NodeGroup system", "ignore_changes", ()),
+    option("NodeGroup system", "property_dependencies", {"scalingConfig": ("urn",)}),
+)
+
+cases.rule("template-labels")
+cases.error("selected label not in the template", put("Group batch", "tags.1", GONE))
+cases.error("promised but not applied", swap(*USER_DATA, 'tier = "batch"', ""))
+cases.warning(
+    "unselected label", swap(*USER_DATA, 'tier = "batch"', 'tier = "batch"\ndisk = "ssd"')
+)
+cases.sound("never empty", put("Group batch", "tags.1", GONE), put("Group batch", "minSize", 1))
+
+cases.rule("template-taints")
+cases.warning("no colon", put("Group batch", "tags.2.value", "NoSchedule"))
+cases.warning("promised but not applied", swap(*USER_DATA, 'batch = ["only:NoSchedule"]', ""))
+cases.sound(
+    "no value",
+    put("Group batch", "tags.2.value", ":NoSchedule"),
+    swap(*USER_DATA, "only:No", ":No"),
+)
+
+
+def entry(role, after=None, **extra):
+    def create(it):
+        opts = ResourceOptions(depends_on=[getattr(it, after)] if after else [])
+        aws.eks.AccessEntry(
+            "entry", cluster_name="shop", principal_arn=getattr(it, role).arn, opts=opts, **extra
+        )
+
+    return create
+
+
+MODE = ("Cluster cluster", "accessConfig.authenticationMode")
+cases.rule("node-not-authorised")
+cases.error("no mapping", drop("ConfigMapPatch aws-auth"))
+cases.error("aws-auth in API mode", put(*MODE, "API"))
+cases.error(
+    "not in system:nodes", swap("ConfigMapPatch aws-auth", "data.mapRoles", "system:nodes", "nodes")
+)
+cases.error("standard entry", drop("ConfigMapPatch aws-auth"), then=entry("batch_role"))
+cases.error(
+    "entry for the profile",
+    drop("ConfigMapPatch aws-auth"),
+    then=entry("profile", type="EC2_LINUX"),
+)
+cases.error("no profile", put("LaunchTemplate batch", "iamInstanceProfile", GONE))
+cases.sound(
+    "an entry instead", drop("ConfigMapPatch aws-auth"), then=entry("batch_role", type="EC2_LINUX")
+)
+
+cases.rule("access-entry-conflict")
+cases.error(
+    "default mode",
+    put("Cluster cluster", "accessConfig", GONE),
+    then=entry("batch_role", type="EC2_LINUX"),
+)
+cases.error("after its managed group", then=entry("system_role", "system", type="EC2_LINUX"))
+cases.warning("races its managed group", then=entry("system_role", type="EC2_LINUX"))
+cases.sound("beside aws-auth", then=entry("batch_role", type="EC2_LINUX"))
+
+ECR = "RolePolicyAttachment batch-AmazonEC2ContainerRegistryReadOnly"
+cases.rule("node-role-permissions")
+cases.warning("cannot pull", drop(ECR))
+cases.sound("pull only", swap(ECR, "policyArn", "ReadOnly", "PullOnly"))
+
+
+def managed_user_data(text):
+    def create(it):
+        data = base64.b64encode(text.encode()).decode()
+        template = aws.ec2.LaunchTemplate(
+            "system", user_data=data, metadata_options=eks.IMDS, name="system"
+        )
+        assert template
+
+    return create
+
+
+USE_TEMPLATE = put("NodeGroup system", "launchTemplate.name", "system")
+OCEAN_DATA = ("Ocean ocean", "userData")
+cases.rule("node-bootstrap")
+cases.error("no certificate", swap(*USER_DATA, "cluster-certificate", "certificate"))
+cases.error("another name", swap(*USER_DATA, '"shop"', '"cluster"'))
+cases.error(
+    "not TOML", swap(*USER_DATA, "[settings.kubernetes]", "#!/bin/bash\n/etc/eks/bootstrap.sh shop")
+)
+cases.error("not base64", rewrite(*USER_DATA, lambda data: base64.b64decode(data).decode()))
+cases.error(
+    "base64 twice", rewrite(*USER_DATA, lambda data: base64.b64encode(data.encode()).decode())
+)
+cases.error("over 16 KB", swap(*USER_DATA, "tier =", "#" * 17000 + "\ntier ="))
+cases.error(
+    "managed and not MIME", USE_TEMPLATE, then=managed_user_data("#!/bin/bash\necho hello\n")
+)
+cases.error(
+    "VPC range as cidr", swap(*OCEAN_DATA, "10.100.0.0", "10.0.0.0"), program=eks.with_ocean
+)
+cases.error(
+    "wrong MIME type",
+    swap(*OCEAN_DATA, "application/node.eks.aws", "text/x-shellscript"),
+    program=eks.with_ocean,
+)
+cases.unverified("unknown", put(*USER_DATA, UNKNOWN))
+cases.sound(
+    "managed and MIME",
+    USE_TEMPLATE,
+    then=managed_user_data(
+        'Content-Type: multipart/mixed; boundary="x"\n\n--x\n\necho hello\n--x--\n'
+    ),
+)
+
+cases.rule("node-image")
+cases.error("AL2", put("NodeGroup system", "amiType", "AL2_x86_64"))
+cases.error("x86 type, ARM image", put("LaunchTemplate batch", "instanceType", "c7i.xlarge"))
+cases.error("newer than the cluster", put("Cluster cluster", "version", "1.34"))
+cases.sound(
+    "ARM throughout",
+    put("NodeGroup system", "amiType", "AL2023_ARM_64_STANDARD"),
+    put("NodeGroup system", "instanceTypes", ["m7g.large", "m6gd.large"]),
+)
+
+cases.rule("instance-metadata")
+cases.warning("IMDSv1", put("LaunchTemplate batch", "metadataOptions.httpTokens", "optional"))
+cases.error("off", put("LaunchTemplate batch", "metadataOptions.httpEndpoint", "disabled"))
+cases.error(
+    "tags with a slash",
+    put("LaunchTemplate batch", "metadataOptions.instanceMetadataTags", "enabled"),
+)
+cases.unverified("left out", put("LaunchTemplate batch", "metadataOptions", GONE))
+cases.sound("two hops", put("LaunchTemplate batch", "metadataOptions.httpPutResponseHopLimit", 2))
+
+
+def own_security_group(*ports, api=False):
+    def create(it):
+        rules = [{"protocol": "tcp", "from_port": port, "to_port": port} for port in ports]
+        aws.ec2.SecurityGroup("nodes", name="nodes", ingress=rules)
+        if api:
+            aws.vpc.SecurityGroupIngressRule(
+                "api", security_group_id=it.security_groups[0], ip_protocol="-1"
+            )
+
+    return create
+
+
+OWN_GROUP = put("LaunchTemplate batch", "networkInterfaces.0.securityGroups", ["nodes"])
+cases.rule("node-security-groups")
+cases.error("cut off from the endpoint", OWN_GROUP, then=own_security_group(10250))
+cases.warning("kubelet closed", OWN_GROUP, then=own_security_group(22, api=True))
+cases.sound("rules both ways", OWN_GROUP, then=own_security_group(10250, api=True))
+
+cases.rule("mixed-instance-sizes")
+cases.warning("memory differs", add("NodeGroup system", "instanceTypes", "r6i.large"))
+cases.sound("burstable of the same size", add("NodeGroup system", "instanceTypes", "t3.large"))
+
+NO_DRAINING = drop("Chart drainer", "LifecycleHook batch")
+cases.rule("zone-rebalancing")
+cases.warning("nothing drains", NO_DRAINING)
+cases.sound("suspended", NO_DRAINING, put("Group batch", "suspendedProcesses", ["AZRebalance"]))
+
+REFRESH = put("Group batch", "instanceRefresh.strategy", "Rolling")
+cases.rule("refresh-never-starts")
+cases.warning("$Latest", REFRESH, put("Group batch", "launchTemplate.version", "$Latest"))
+cases.sound("numbered version", REFRESH)
+
+
+def extra_tag(it):
+    aws.autoscaling.Tag(
+        "extra",
+        autoscaling_group_name=it.batch.name,
+        tag={"key": "a", "value": "b", "propagate_at_launch": False},
+    )
+
+
+cases.rule("group-tags")
+cases.warning("two owners", then=extra_tag)
+cases.warning(
+    "poses as managed", add("Group batch", "tags", {"key": "eks:nodegroup-name", "value": "x"})
+)
+cases.sound("tags ignored", option("Group batch", "ignore_changes", ("tags",)), then=extra_tag)

@@ -1,0 +1,295 @@
+"""k3s on Hetzner, and the rules that judge any controller."""
+
+import pulumi_hcloud as hcloud
+import pulumi_kubernetes as k8s
+
+from clusterwire_policy.unknowns import UNKNOWN
+from tests.policy.programs import k3s
+from tests.policy.support import GONE, Cases, add, drop, put, rewrite, swap
+
+cases = Cases(k3s.build)
+FIRST, SECOND, AGENT = (
+    ("Server first", "userData"),
+    ("Command second", "stdin"),
+    ("Server agent", "userData"),
+)
+CCM = "Deployment kube-system/ccm"
+CONTAINER = "spec.template.spec.containers.0"
+NO_CCM = drop(CCM, "ConfigGroup ccm")
+PROVIDER_ID = " --kubelet-arg provider-id=hcloud://$ID"
+
+
+def pools(old, new):
+    def edit(resources):
+        put("Secret cloud", "data.unused", "")(resources)
+        secret = next(it for it in resources if it.name == "cloud" and it.type.endswith("Secret"))
+        holder = secret.inputs["stringData"]
+        holder["pools"] = holder.pop("pools.json")
+        swap("Secret cloud", "stringData.pools", old, new)(resources)
+        holder["pools.json"] = holder.pop("pools")
+
+    return edit
+
+
+def value(key, setting):
+    return put("Release scaler", f"values.{key}", setting)
+
+
+def variable(name, text):
+    return add(CCM, f"{CONTAINER}.env", {"name": name, "value": text})
+
+
+def on_servers(old, new):
+    return swap(*FIRST, old, new), swap(*SECOND, old, new)
+
+
+cases.rule("missing-cloud-controller")
+cases.error("none", NO_CCM, pools(PROVIDER_ID, ""))
+cases.error("nodes wait for it", NO_CCM, drop("Release scaler"))
+cases.sound(
+    "applied by a script",
+    NO_CCM,
+    rewrite(
+        *FIRST,
+        lambda old: (
+            old + "kubectl apply -f https://example.com/hcloud-cloud-controller-manager/ccm.yaml\n"
+        ),
+    ),
+)
+cases.sound(
+    "a manifest at a URL",
+    NO_CCM,
+    then=lambda it: k8s.yaml.ConfigFile(
+        "remote", file="https://example.com/ccm-networks.yaml", opts=it.opts
+    ),
+)
+
+cases.rule("wrong-provider-id")
+cases.error(
+    "flag only in a comment",
+    swap(*FIRST, 'FLAGS="--disable-cloud-controller ', '# --disable-cloud-controller\nFLAGS="'),
+)
+cases.error("switched off", swap(*SECOND, "controller: true", "controller: false"))
+cases.error("agent is not external", swap(*AGENT, "--kubelet-arg cloud-provider=external", ""))
+cases.error("pool is not external", pools("kubelet-arg: [cloud-provider=external]", ""))
+cases.error("config in the wrong place", pools("k3s/config.yaml", "k3s/config.yml"))
+cases.error(
+    "a drop-in replaces the list",
+    swap(*SECOND, "wget", "echo 'kubelet-arg: [v=2]' >/etc/rancher/k3s/config.yaml.d/v.yaml\nwget"),
+)
+cases.error("another scheme", pools("hcloud://$ID", "k3s://$ID"))
+cases.error("one id for the whole pool", pools("hcloud://$ID", "hcloud://42"))
+cases.error("renamed", swap(*FIRST, "$(hostname -f)", "master"))
+cases.error("random suffix", swap(*FIRST, "--cluster-init", "--cluster-init --with-node-id"))
+cases.unverified("user data unknown", put(*AGENT, UNKNOWN))
+cases.sound(
+    "a drop-in adds to the list",
+    swap(
+        *SECOND, "wget", "echo 'kubelet-arg+: [v=2]' >/etc/rancher/k3s/config.yaml.d/v.yaml\nwget"
+    ),
+)
+cases.sound("found by name", pools(PROVIDER_ID, ""))
+
+cases.rule("k3s-flags")
+cases.error("ranges differ", swap(*SECOND, "10.244.0.0", "10.245.0.0"))
+cases.error(
+    "encryption differs", swap(*FIRST, "--cluster-init", "--cluster-init --secrets-encryption")
+)
+cases.error("two founders", swap(*SECOND, "server: https://10.0.1.1:6443", "cluster-init: true"))
+cases.error(
+    "server flag on an agent",
+    swap(*AGENT, "--node-taint", "--disable-cloud-controller --node-taint"),
+)
+cases.error(
+    "agent ahead of the servers", swap(*AGENT, "export", "export INSTALL_K3S_VERSION=v1.36.1+k3s1")
+)
+cases.warning(
+    "server setting in an agent's config", pools("node-label", "flannel-backend: vxlan\nnode-label")
+)
+cases.sound("a default spelled out", swap(*SECOND, "disable:", "flannel-backend: vxlan\ndisable:"))
+
+cases.rule("k3s-cannot-join")
+cases.error("no shebang", swap(*FIRST, "#!/bin/bash\n", ""))
+cases.error("broken YAML", swap(*AGENT, "runcmd:", "runcmd: ]"))
+cases.error("over 32 KiB", rewrite(*AGENT, lambda old: old + "#" * 33000))
+cases.error("another token", swap(*AGENT, "agent-token", "old-token"))
+cases.error("no server URL", pools("server: https://10.0.1.1:6443", ""))
+cases.error("base64 twice", rewrite(*AGENT, lambda old: k3s.encoded(k3s.encoded(old))))
+cases.sound("base64 once", rewrite(*AGENT, k3s.encoded))
+cases.sound("the token in its long form", swap(*AGENT, "agent-token", "K10abc::node:agent-token"))
+
+cases.rule("secret-in-user-data")
+cases.warning("server token", pools("token: agent-token", "token: server-token"))
+cases.warning("API token", swap(*AGENT, "export", "export HCLOUD_TOKEN=api-token"))
+cases.sound("on a server", swap(*FIRST, "# Not", "HCLOUD_TOKEN=api-token\n# Not"))
+
+
+def csi(it):
+    k8s.helm.v3.Release("csi", chart="hcloud-csi", opts=it.opts)
+
+
+cases.rule("k3s-bundled-rival")
+cases.warning("ServiceLB", *on_servers("servicelb", "traefik"))
+cases.warning("two default classes", then=csi)
+cases.sound(
+    "balancers off",
+    *on_servers("servicelb", "traefik"),
+    variable("HCLOUD_LOAD_BALANCERS_ENABLED", "false"),
+)
+
+cases.rule("cloud-controller-settings")
+cases.error("old", swap(CCM, f"{CONTAINER}.image", "1.35.0", "1.30.0"))
+cases.error("no network", put(CCM, f"{CONTAINER}.env.1", GONE))
+cases.error("the network's logical name", put("Secret cloud", "stringData.network", "net"))
+cases.error(
+    "location and zone",
+    variable("HCLOUD_LOAD_BALANCERS_LOCATION", "nbg1"),
+    variable("HCLOUD_LOAD_BALANCERS_NETWORK_ZONE", "eu-central"),
+)
+cases.sound(
+    "public addresses need no network",
+    put(CCM, f"{CONTAINER}.env.1", GONE),
+    swap(*FIRST, "--node-ip=10.0.1.1", ""),
+)
+
+cases.rule("pod-routes")
+cases.error("k3s's default range", *on_servers("10.244.0.0", "10.42.0.0"))
+cases.error("outside the network", put("Network net", "ipRange", "10.0.0.0/16"))
+cases.warning("no range", put(CCM, f"{CONTAINER}.args", []))
+cases.sound(
+    "routes off",
+    *on_servers("10.244.0.0", "10.42.0.0"),
+    variable("HCLOUD_NETWORK_ROUTES_ENABLED", "false"),
+)
+
+cases.rule("network-ranges")
+cases.error("pods overlap a subnet", *on_servers("10.244.0.0", "10.0.0.0"))
+cases.error("subnet outside the network", put("Network net", "ipRange", "192.168.0.0/16"))
+cases.error("address in no subnet", put("ServerNetwork agent", "ip", "10.0.2.3"))
+cases.error("node-ip of another server", swap(*FIRST, "--node-ip=10.0.1.1", "--node-ip=10.0.1.2"))
+cases.error("pool in another zone", value("autoscalingGroups.0.region", "ash"))
+cases.sound("another location of the zone", put("Server agent", "location", "fsn1"))
+
+cases.rule("hetzner-autoscaler-config")
+cases.error("file not mounted", value("extraVolumeSecrets.pools.mountPath", "/etc/pools"))
+cases.error("file too new", value("image.tag", "v1.32.7"))
+cases.error("plain JSON in the variable", value("extraEnv.HCLOUD_CLUSTER_CONFIG", "{}"))
+cases.error("no image for the type", value("autoscalingGroups.0.instanceType", "cpx22"))
+cases.error("no location", value("autoscalingGroups.0.region", GONE))
+cases.error(
+    "capitals in the name", value("autoscalingGroups.0.name", "Burst"), pools("shop-burst", "Burst")
+)
+cases.sound("keys in Go's spelling", pools("nodeConfigs", "NodeConfigs"))
+cases.sound(
+    "the legacy variable",
+    value("extraEnv.HCLOUD_CLUSTER_CONFIG_FILE", GONE),
+    value(
+        "extraEnv.HCLOUD_CLOUD_INIT",
+        k3s.encoded(k3s.AGENT.replace(" --node-taint db=only:NoSchedule", "")),
+    ),
+)
+
+cases.rule("hetzner-autoscaler-references")
+cases.error("id as a number", rewrite("Release scaler", "values.extraEnv.HCLOUD_NETWORK", int))
+cases.error("no network", value("extraEnv.HCLOUD_NETWORK", GONE))
+cases.error("the firewall's logical name", value("extraEnv.HCLOUD_FIREWALL", "wall"))
+cases.error("eleven in a placement group", value("autoscalingGroups.0.maxSize", 11))
+cases.error("no such subnet", pools("10.0.1.0/24", "10.0.2.0/24"))
+cases.unverified("a key from elsewhere", value("extraEnv.HCLOUD_SSH_KEY", "laptop"))
+cases.sound(
+    "a key of the stack",
+    value("extraEnv.HCLOUD_SSH_KEY", "laptop"),
+    then=lambda it: hcloud.SshKey("key", name="laptop", public_key="key"),
+)
+
+cases.rule("hetzner-pool-ownership")
+cases.error("static server", put("Server agent", "labels", {"hcloud/node-group": "shop-burst"}))
+cases.error("two clusters, one name", then=lambda it: k3s.build("shop", "eu-"))
+cases.sound("two clusters, two names", then=lambda it: k3s.build("shop-eu", "eu-"))
+
+cases.rule("template-labels")
+cases.warning("only in nodeConfigs", pools("node-label: [tier=burst]", ""))
+
+cases.rule("autoscaler-without-groups")
+cases.error(
+    "only extraArgs",
+    value("autoscalingGroups", []),
+    value("extraArgs.nodes", "0:3:cax21:hel1:shop-burst"),
+)
+cases.error(
+    "discovery means nothing here",
+    value("autoscalingGroups", []),
+    value("autoDiscovery.clusterName", "shop"),
+)
+cases.unverified("values unknown", put("Release scaler", "values", UNKNOWN))
+cases.sound(
+    "groups by flag",
+    value("autoscalingGroups", []),
+    value("autoDiscovery.clusterName", "shop"),
+    value("extraArgs.nodes_1", "0:3:cax21:hel1:shop-burst"),
+)
+
+cases.rule("autoscaler-version-skew")
+cases.error("ahead of the API", swap(*FIRST, "v1.35.3", "v1.33.3"))
+cases.error(
+    "chart without its rights",
+    put("Release scaler", "version", "9.53.0"),
+    value("image.tag", "v1.35.2"),
+)
+cases.warning("an older chart's default", put("Release scaler", "version", "9.53.0"))
+cases.unverified("newest chart", put("Release scaler", "version", GONE))
+cases.sound("another patch", value("image.tag", "v1.35.2"))
+
+cases.rule("unread-chart-value")
+cases.warning("misspelt", value("extraArg.v", 2))
+cases.warning("nested", value("image.version", "v1.35.2"))
+cases.unverified(
+    "in a newer chart", value("brandNew", 1), put("Release scaler", "version", "9.99.0")
+)
+cases.sound(
+    "inside a free map", value("podAnnotations.anything", "x"), value("global.anything", "x")
+)
+
+cases.rule("missing-object")
+cases.error("no such key", value("extraEnvSecrets.HCLOUD_TOKEN.key", "api"))
+cases.error("another namespace", put("Release scaler", "namespace", "scaler"))
+cases.error("no such Secret", value("extraEnvSecrets.HCLOUD_TOKEN.name", "hetzner"))
+cases.sound(
+    "optional",
+    add(
+        CCM,
+        f"{CONTAINER}.env",
+        {
+            "name": "ROBOT_USER",
+            "valueFrom": {"secretKeyRef": {"name": "cloud", "key": "robot", "optional": True}},
+        },
+    ),
+)
+
+cases.rule("controller-unschedulable")
+cases.error("every node is tainted", value("tolerations", []))
+cases.error(
+    "selects its own empty pool",
+    value("tolerations", [{"operator": "Exists"}]),
+    value("nodeSelector.tier", "burst"),
+)
+cases.error(
+    "waits for itself",
+    put(
+        CCM, "spec.template.spec.tolerations", [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
+    ),
+)
+cases.sound(
+    "an untainted agent",
+    value("tolerations", []),
+    swap(*AGENT, "--node-taint db=only:NoSchedule", ""),
+)
+
+cases.rule("reserved-node-label")
+cases.error(
+    "a role", swap(*AGENT, "--node-taint", "--node-label node-role.kubernetes.io/db= --node-taint")
+)
+cases.sound(
+    "under node.kubernetes.io",
+    swap(*AGENT, "--node-taint", "--node-label node.kubernetes.io/role=db --node-taint"),
+)

@@ -1,0 +1,34 @@
+"""Every rule is tripped by a fault, and left quiet by something that comes close."""
+
+import pytest
+
+from clusterwire_policy import testing
+from clusterwire_policy.analysis import FAILED
+from clusterwire_policy.rules import RULES
+from tests.policy.programs import apps, eks, k3s
+from tests.policy.rules import eks_cases, hetzner_cases, interruption_cases, workload_cases
+from tests.policy.support import sound
+
+CASES = [*eks_cases.cases, *interruption_cases.cases, *hetzner_cases.cases, *workload_cases.cases]
+
+
+@pytest.mark.parametrize("program", [eks.build, eks.with_ocean, k3s.build, apps.build])
+def test_the_sound_programs_are_verified_in_full(program):
+    assert testing.check(sound(program)) == []
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.rule}: {case.title}")
+def test_case(case):
+    findings = testing.check(case.graph())
+
+    assert not [it for it in findings if it.message.startswith(FAILED)]
+    levels = [it.level for it in findings if it.rule == case.rule]
+    if case.level is None:
+        assert [(it.rule, it.message) for it in findings if it.level != "unverified"] == []
+    else:
+        assert levels[:1] == [case.level], [(it.level, it.rule, it.message) for it in findings]
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_each_rule_has_a_case_at_its_level_and_one_that_comes_close(rule):
+    assert {rule.level, None} <= {case.level for case in CASES if case.rule == rule.id}

@@ -1,0 +1,108 @@
+"""Mutated graphs never crash a rule, and an unknown value never turns into an error."""
+
+import copy
+import functools
+import random
+from pathlib import Path
+
+import pytest
+
+from clusterwire_policy import testing
+from clusterwire_policy.analysis import FAILED
+from clusterwire_policy.unknowns import UNKNOWN
+from tests.policy.programs import apps, eks, k3s
+from tests.policy.support import GONE, rebuilt, sound
+
+ROUNDS = 50
+JUNK = [
+    GONE,
+    None,
+    "",
+    "text",
+    "{",
+    0,
+    -1,
+    2.5,
+    10**30,
+    True,
+    [],
+    [None],
+    [[]],
+    {},
+    {"": {}},
+    UNKNOWN,
+]
+GRAPHS = {
+    "eks": lambda: sound(eks.with_ocean),
+    "k3s": lambda: sound(k3s.build),
+    "apps": lambda: sound(apps.build),
+    **{
+        stack: functools.partial(testing.plan, Path(__file__).parents[2], stack)
+        for stack in ("eks-spot", "hetzner")
+    },
+}
+
+
+@pytest.fixture(scope="module", params=GRAPHS)
+def graph(request):
+    original = GRAPHS[request.param]()
+    return rebuilt(original, copy.deepcopy(original.resources))
+
+
+def slots(value):
+    """Each (container, key) inside a value."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from slots(value[key])
+
+
+def findings_with(graph, changes):
+    """The findings once each (container, key, value) is applied. The graph is then restored."""
+    originals = [(holder, copy.copy(holder)) for holder, _, _ in changes]
+    for holder, key, value in changes:
+        if value is GONE and isinstance(holder, dict):
+            holder.pop(key, None)
+        else:
+            holder[key] = None if value is GONE else copy.deepcopy(value)
+    try:
+        return testing.check(graph)
+    finally:
+        for holder, original in originals:
+            holder.clear()
+            holder.update(original) if isinstance(holder, dict) else holder.extend(original)
+
+
+def all_slots(graph):
+    inputs = [slot for resource in graph.resources for slot in slots(resource.inputs)]
+    outputs = [
+        (it.outputs, key)
+        for it in graph.resources
+        for key in it.outputs
+        if key in ("arn", "name", "url")
+    ]
+    return inputs + outputs
+
+
+def test_no_mutation_crashes_a_rule(graph):
+    chance, places = random.Random(1), all_slots(graph)
+    for _ in range(ROUNDS):
+        changes = [(*slot, chance.choice(JUNK)) for slot in chance.sample(places, 12)]
+
+        failures = [it for it in findings_with(graph, changes) if it.message.startswith(FAILED)]
+
+        assert not failures, [change[1:] for change in changes]
+
+
+def test_an_unknown_value_never_creates_an_error(graph):
+    chance, places = random.Random(2), all_slots(graph)
+    doubts = 0
+    for _ in range(ROUNDS):
+        changes = [(*slot, UNKNOWN) for slot in chance.sample(places, chance.choice([1, 4, 16]))]
+
+        findings = findings_with(graph, changes)
+
+        errors = [it.message for it in findings if it.level == "error"]
+        assert not errors, [key for _, key, _ in changes]
+        doubts += len(findings)
+    assert doubts, "the mutations reached nothing that a rule reads"
