@@ -9,6 +9,7 @@ from typing import Any
 
 import pulumi
 
+from clusterwire_policy import wire
 from clusterwire_policy.placeholders import lookup_result, resource_outputs
 
 program, stack = sys.argv[1:]
@@ -18,7 +19,7 @@ region = pulumi.Config("aws").get("region")
 class Mocks(pulumi.runtime.Mocks):
     def new_resource(self, args: pulumi.runtime.MockResourceArgs) -> tuple[str, dict[str, Any]]:
         urn = f"urn:pulumi:{stack}::clusterwire::{args.typ}::{args.name}"
-        return resource_outputs(urn, args.inputs, region)
+        return resource_outputs(urn, wire.decode(args.inputs), region)
 
     def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], list[Any]]:
         return lookup_result(args.token, args.args, region), []

@@ -50,7 +50,7 @@ def export_of_clusters(folder: Path, count: int) -> tuple[Command, int]:
     config = _spot_config() | {"clusterwire:clusters": count}
     project = _project(folder / f"{count}-clusters", MANY_CLUSTERS, config)
     export = project / "export.json"
-    clusterwire("plan", project, "--save", export)()
+    clusterwire("plan", project, "--save", export, "--timeout", "1800")()
     resources = json.loads(export.read_text())["deployment"]["resources"]
     return clusterwire("check", export), len(resources)
 
