@@ -6,6 +6,7 @@ from clusterwire.aws.autoscaler import ClusterAutoscaler
 from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.control_plane import ControlPlane
 from clusterwire.aws.identity import WorkloadIdentity
+from clusterwire.aws.leaving_groups import origin_of, undrained_removals
 from clusterwire.aws.managed_pool import ManagedPool
 from clusterwire.aws.network import choose_zones
 from clusterwire.aws.ocean import OceanController, OceanPools, spot_credentials
@@ -50,11 +51,14 @@ class EksCluster(Component):
         self.register_outputs({})
 
     def _refuse_early(self, args: EksSpec) -> None:
-        """What the parts would find too, but only once the control plane is on its way."""
+        """Before the control plane is on its way, or an update has begun."""
         if args.ocean_pools:
             spot_credentials(args.ocean)
-        if any(pool.zones for pool in args.pools):
-            refuse(args.zone_faults(choose_zones(args.network, self._lookup)))
+        zones, cluster = choose_zones(args.network, self._lookup), args.name or self._named()
+        refuse(args.zone_faults(zones))
+        pools = [pool for pool in args.pools if isinstance(pool, SelfManagedPoolSpec)]
+        planned = [group for pool in pools for group in pool.group_names(cluster, zones)]
+        refuse(undrained_removals(cluster, origin_of(self._named()), planned, self._lookup))
 
     def _add_pools(self, args: EksSpec, cluster: ClusterRef) -> ClusterRef:
         for pool in args.pools:

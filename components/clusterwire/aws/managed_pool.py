@@ -45,12 +45,12 @@ class ManagedPool(Component):
         # A prefix and not a name, so that a replacement is created before the old group goes.
         # It holds the zones: a group in other zones is a new one, which takes over the nodes.
         pool_prefix = unique_name(args.name, limit=30) + "-"
-        groups = nodes.zone_groups(args, cluster)
-        prefixes = [f"{pool_prefix}{digest(sorted(zones))[:4]}-" for zones in groups.values()]
+        groups = args.zones_by_group(list(cluster.subnets_by_zone))
+        prefixes = [f"{pool_prefix}{digest(sorted(zones))[:4]}-" for zones in groups]
         live = LiveGroups(args, pool_prefix, cluster, self)
         self.node_groups = [
             self._group(self._named(*sorted(zones)), prefix, zones, live.size(prefix, prefixes))
-            for prefix, zones in zip(prefixes, groups.values(), strict=True)
+            for prefix, zones in zip(prefixes, groups, strict=True)
         ]
         self.register_outputs({})
 

@@ -22,7 +22,10 @@ def choose_zones(args: NetworkSpec, lookup: pulumi.InvokeOptions) -> Sequence[st
     )
     usable = eks_zones(dict(zip(found.names or (), found.zone_ids or (), strict=True)))
     refuse(
-        Fault(f"network.zones[{index}]", f"EKS does not run in {zone}. Use {', '.join(usable)}.")
+        Fault(
+            f"network.zones[{index}]",
+            f"{zone} is not one of the zones that EKS has in aws:region. Use {', '.join(usable)}.",
+        )
         for index, zone in enumerate(args.zones)
         if usable and zone not in usable
     )

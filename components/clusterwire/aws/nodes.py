@@ -1,6 +1,6 @@
 """What the three kinds of pool build alike: a role, an image, disks and a launch template."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import pulumi_aws as aws
 from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.plans import iam, user_data
 from clusterwire.aws.roles import GrantedRole, by_name, granted_role
-from clusterwire.aws.specs.pools import GroupedPoolSpec, PoolSpec
+from clusterwire.aws.specs.pools import PoolSpec
 from clusterwire.core.fields import TextInput, encode
 from clusterwire.core.names import unique_name
 
@@ -36,13 +36,6 @@ def node_role(
         policies={**required, **by_name(pool.node_policy_arns)},
         tags=cluster.tags,
     )
-
-
-def zone_groups(pool: GroupedPoolSpec, cluster: ClusterRef) -> dict[tuple[str, ...], Sequence[str]]:
-    """The zones of each group of a pool, by what the group adds to its name."""
-    if pool.per_zone:
-        return {(zone,): [zone] for zone in pool.zones or cluster.subnets_by_zone}
-    return {(): pool.zones}
 
 
 def disks(pool: PoolSpec) -> list[Any]:

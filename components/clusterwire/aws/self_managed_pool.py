@@ -5,11 +5,11 @@ import pulumi_aws as aws
 
 from clusterwire.aws import nodes
 from clusterwire.aws.cluster_ref import ClusterRef
+from clusterwire.aws.leaving_groups import origin_of
 from clusterwire.aws.plans import node_tags
 from clusterwire.aws.specs.pools import SelfManagedPoolSpec
 from clusterwire.core.component import Component
 from clusterwire.core.faults import refuse
-from clusterwire.core.names import unique_name
 
 
 class SelfManagedPool(Component):
@@ -31,6 +31,7 @@ class SelfManagedPool(Component):
         )
         super().__init__("SelfManagedPool", name, opts)
         self._args, self._cluster = args, cluster
+        self._origin = origin_of(opts.parent.pulumi_resource_name if opts and opts.parent else name)
         self._node = nodes.self_joining_node(name, self, args, args.image_id, cluster)
         self.role = self._node.role
         self.launch_template = nodes.launch_template(
@@ -43,10 +44,12 @@ class SelfManagedPool(Component):
             iam_instance_profile={"arn": self._node.profile.arn},
             vpc_security_group_ids=self._node.security_groups,
         )
-        self.groups = {}
-        for suffix, zones in nodes.zone_groups(args, cluster).items():
-            group_name = unique_name(cluster.name, args.name, *suffix, limit=64)
-            self.groups[group_name] = self._group(self._named(*suffix), group_name, zones)
+        self.groups = {
+            group: self._group(self._named(*(zones if args.per_zone else ())), group, zones)
+            for group, zones in args.group_names(
+                cluster.name, list(cluster.subnets_by_zone)
+            ).items()
+        }
         self.register_outputs({})
 
     def _group(self, name: str, group_name: str, zones: Sequence[str]) -> aws.autoscaling.Group:
@@ -56,6 +59,7 @@ class SelfManagedPool(Component):
             **node_tags.instance_tags(cluster.name),
         }
         on_group = node_tags.group_tags(cluster.name, args.node_labels, args.taints, args.disk_size)
+        on_group[node_tags.ORIGIN_KEY] = self._origin
         return aws.autoscaling.Group(
             name,
             name=group_name,

@@ -44,6 +44,16 @@ def build(*more_pools, calls=None, config=None, **keys):
     return run_stack({**CONFIG, **(config or {}), "eks": section(*more_pools, **keys)}, calls=calls)
 
 
+def cluster_exists(live=None, node_groups=()):
+    """Look-ups that answer as for a later update."""
+    return {
+        "aws:eks/getClusters:getClusters": lambda _: {"names": ["prod"]},
+        "aws:eks/getCluster:getCluster": lambda _: live or {"version": "1.36"},
+        "aws:eks/getNodeGroups:getNodeGroups": lambda _: {"names": list(node_groups)},
+        "aws:autoscaling/getAmiIds:getAmiIds": lambda _: {"names": []},
+    }
+
+
 def addon(graph, name):
     [found] = [each for each in graph.of_type(ADDON) if each.inputs["addonName"] == name]
     return found

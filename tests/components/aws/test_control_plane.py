@@ -23,11 +23,7 @@ def running(**keys):
     """Look-ups that answer with the cluster that these settings built."""
     inputs = build(**keys).one(eks.CLUSTER).inputs
     live = {**inputs, "kubernetesNetworkConfigs": [inputs["kubernetesNetworkConfig"]]}
-    return {
-        "aws:eks/getClusters:getClusters": lambda _: {"names": ["prod"]},
-        "aws:eks/getCluster:getCluster": lambda _: live,
-        "aws:eks/getNodeGroups:getNodeGroups": lambda _: {"names": []},
-    }
+    return eks.cluster_exists(live)
 
 
 def sign_in_flags(kubeconfig):

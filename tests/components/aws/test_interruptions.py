@@ -108,6 +108,34 @@ def test_adding_a_pool_extends_the_rule_and_touches_nothing_else():
     assert ruled_groups(after) == hooked_groups(after) == group_names(after)
 
 
+def running(size, *pools):
+    """Look-ups that answer with the groups that these pools built, of `size` nodes each."""
+    groups = build(*pools).of_type(eks.GROUP)
+
+    def by_tag(args):
+        [tag] = args["filters"]
+        key, [value] = tag["name"].removeprefix("tag:"), tag["values"]
+        return {"names": [g.inputs["name"] for g in groups if eks.group_tags(g).get(key) == value]}
+
+    return {
+        **eks.cluster_exists(),
+        "aws:autoscaling/getAmiIds:getAmiIds": by_tag,
+        "aws:autoscaling/getGroup:getGroup": lambda _: {"desiredCapacity": size},
+    }
+
+
+@pytest.mark.parametrize("after", [[], [own("a", perZone=True)], [pool("a")], [own("b")]])
+def test_a_group_is_deleted_only_once_it_is_empty(after):
+    assert "4 node(s)" in faults_of(build, *after, calls=running(4, own("a")))["pools"]
+    [old] = group_names(build(own("a")))
+    assert old not in group_names(build(*after, calls=running(0, own("a"))))
+
+
+def test_a_busy_group_may_be_edited_in_place():
+    edited = own("a", minSize=0, maxSize=0, zones="eu-west-1a")
+    assert build(edited, calls=running(4, own("a"))).one(eks.GROUP).inputs["maxSize"] == 0
+
+
 def test_account_wide_events_are_an_opt_in():
     assert len(build(own("a")).of_type(eks.RULE)) == 1
     graph = build(own("a"), terminationHandler={"accountWideEvents": True})

@@ -25,9 +25,7 @@ def running(size, **keys):
         for group in work_groups(build(pool("work", **keys)))
     }
     return {
-        "aws:eks/getClusters:getClusters": lambda _: {"names": ["prod"]},
-        "aws:eks/getCluster:getCluster": lambda _: {"version": "1.36"},
-        "aws:eks/getNodeGroups:getNodeGroups": lambda _: {"names": list(live)},
+        **eks.cluster_exists(node_groups=live),
         "aws:eks/getNodeGroup:getNodeGroup": lambda args: live[args["nodeGroupName"]],
         "aws:autoscaling/getGroup:getGroup": lambda _: {"desiredCapacity": size},
     }

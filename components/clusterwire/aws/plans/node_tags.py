@@ -12,6 +12,7 @@ _TEMPLATE = f"{_AUTOSCALER}/node-template"
 _HANDLER = "aws-node-termination-handler/"
 LONGEST_TEMPLATE_KEY = _LONGEST_KEY - len(f"{_TEMPLATE}/label/")
 DRAINED = "true"
+ORIGIN_KEY = "clusterwire/origin"
 
 
 def ownership_key(cluster: str) -> str:

@@ -9,6 +9,7 @@ from clusterwire.aws.specs.fields import PolicyArn, Zone
 from clusterwire.core.faults import Fault
 from clusterwire.core.fields import LOWERCASE, Text, TextInput, duplicates, matching
 from clusterwire.core.kinds import by_kind
+from clusterwire.core.names import unique_name
 from clusterwire.core.scheduling import NodePool, SizeLimits, in_domain
 from clusterwire.core.spec import check
 from clusterwire.core.spelling import squash
@@ -117,6 +118,10 @@ class GroupedPoolSpec(PoolSpec):
     def needs_zones(self) -> bool:
         return self.per_zone or bool(self.zones)
 
+    def zones_by_group(self, network_zones: Sequence[str]) -> list[Sequence[str]]:
+        """An empty entry is a group that spans the whole network."""
+        return [[zone] for zone in self.zones or network_zones] if self.per_zone else [self.zones]
+
 
 class ManagedPoolSpec(GroupedPoolSpec):
     """An EKS managed node group."""
@@ -166,6 +171,13 @@ class SelfManagedPoolSpec(GroupedPoolSpec):
     image_id: ImageId | None = None
     """An AMI of the `os` family. Setting a new one rolls the nodes."""
 
+    def group_names(self, cluster: str, zones: Sequence[str]) -> dict[str, Sequence[str]]:
+        """The zones of each group, by its name in AWS."""
+        return {
+            unique_name(cluster, self.name, *(own if self.per_zone else ()), limit=64): own
+            for own in self.zones_by_group(zones)
+        }
+
     @check
     def _base_fits(self) -> Iterator[Fault]:
         if self.on_demand_base > self.max_size > 0:
@@ -185,7 +197,7 @@ class SelfManagedPoolSpec(GroupedPoolSpec):
 
     def too_many_tags(self, user_tags: Mapping[str, str]) -> Iterator[Fault]:
         wiring = node_tags.group_tags("", self.node_labels, self.taints, self.disk_size)
-        excess = len({**user_tags, "Name": "", **wiring}) - node_tags.MOST_TAGS
+        excess = len({*user_tags, *wiring, "Name", node_tags.ORIGIN_KEY}) - node_tags.MOST_TAGS
         if excess > 0:
             yield Fault(
                 "labels",
