@@ -5,10 +5,12 @@ from clusterwire.core.component import Component, DeletionGuard
 from clusterwire.core.faults import refuse
 from clusterwire.hetzner import controllers
 from clusterwire.hetzner.agent_updater import agent_updater
+from clusterwire.hetzner.api_token import api_token
 from clusterwire.hetzner.live import LiveMachines
+from clusterwire.hetzner.names import Names
 from clusterwire.hetzner.pools import AutoscaledPool, StaticPool
 from clusterwire.hetzner.servers import Servers
-from clusterwire.hetzner.site import Names, Site, api_token
+from clusterwire.hetzner.site import Site
 from clusterwire.hetzner.specs.cluster import K3sSpec
 from clusterwire.hetzner.specs.nodes import StaticPoolSpec
 

@@ -8,7 +8,7 @@ import pulumi_hcloud as hcloud
 from clusterwire.core.faults import Fault
 from clusterwire.core.names import digest
 from clusterwire.core.scheduling import POOL_LABEL
-from clusterwire.hetzner.site import ROLE_LABEL, Names
+from clusterwire.hetzner.names import ROLE_LABEL, Names
 from clusterwire.hetzner.specs.cluster import K3sSpec
 from clusterwire.hetzner.specs.nodes import architecture_of
 

@@ -9,10 +9,12 @@ import pulumi_hcloud as hcloud
 from clusterwire.core.component import Component
 from clusterwire.core.fields import secret
 from clusterwire.core.scheduling import POOL_LABEL
+from clusterwire.hetzner import machines
 from clusterwire.hetzner.live import LiveMachines
+from clusterwire.hetzner.names import ROLE_LABEL
 from clusterwire.hetzner.plans import k3s_config, scripts, user_data
 from clusterwire.hetzner.servers import Servers
-from clusterwire.hetzner.site import ROLE_LABEL, Site
+from clusterwire.hetzner.site import Site
 from clusterwire.hetzner.specs.nodes import AgentPoolSpec, AutoscaledPoolSpec, StaticPoolSpec
 
 
@@ -54,8 +56,8 @@ class StaticPool(Component):
         joined: list[pulumi.Resource] = []
         for location in site.spec.locations_of(args):
             # It exists whatever `spread` says: running servers can neither join nor leave it.
-            placement = site.placement_group(
-                self._named(location), self, args.name, args.kind, location
+            placement = machines.placement_group(
+                site, self._named(location), self, args.name, args.kind, location
             )
             for index in range(args.count):
                 machine_name = f"{site.names.of(args.name, location)}-{index}"
@@ -69,7 +71,8 @@ class StaticPool(Component):
                     create="bash -s -- vacate",
                     stdin=scripts.membership(own_node, server_type=args.server_type),
                 )
-                agent = site.machine(
+                agent = machines.machine(
+                    site,
                     self._named(location, str(index)),
                     self._child(depends_on=[vacated]),
                     {ROLE_LABEL: "agent", POOL_LABEL: args.name},
@@ -125,11 +128,11 @@ class AutoscaledPool(Component):
         self, args: AutoscaledPoolSpec, location: str, site: Site, servers: Servers
     ) -> NodeGroup:
         group = site.names.of(args.name, location)
-        placement = site.placement_group(
-            self._named(location), self, args.name, args.kind, location
+        placement = machines.placement_group(
+            site, self._named(location), self, args.name, args.kind, location
         )
-        sweeper = site.sweeper(
-            self._named(location, "sweeper"), self._child(depends_on=[placement]), group
+        sweeper = machines.sweeper(
+            site, self._named(location, "sweeper"), self._child(depends_on=[placement]), group
         )
         servers.hosts[0].run(
             self._named(location, "drain"),

@@ -4,9 +4,11 @@ import pulumi_tls as tls
 
 from clusterwire.core.component import Component
 from clusterwire.core.fields import secret
+from clusterwire.hetzner import machines
 from clusterwire.hetzner.live import NETWORK_LABEL, LiveMachines, network_fingerprint
+from clusterwire.hetzner.names import ROLE_LABEL
 from clusterwire.hetzner.plans import k3s_config, scripts, user_data
-from clusterwire.hetzner.site import ROLE_LABEL, Site
+from clusterwire.hetzner.site import Site
 from clusterwire.hetzner.ssh import Host
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
@@ -26,10 +28,10 @@ class Servers(Component):
             ).result
             for key in ("server-token", "agent-token")
         )
-        self._placement = site.placement_group(name, self, "servers")
+        self._placement = machines.placement_group(site, name, self, "servers")
 
         # The servers follow the sweeper, so on destroy it runs once no controller is left.
-        previous: pulumi.Resource = site.sweeper(self._named("sweeper"), self._child())
+        previous: pulumi.Resource = machines.sweeper(site, self._named("sweeper"), self._child())
         self.hosts: list[Host] = []
         for index in range(site.spec.servers.count):
             self.hosts.append(self._host(index, previous))
@@ -73,7 +75,8 @@ class Servers(Component):
         cloud_config = pulumi.Output.all(
             key.private_key_openssh, key.public_key_openssh, spec.servers.user_data
         ).apply(lambda known: user_data.for_server(known[0], known[1], has_peers, known[2]))
-        server = site.machine(
+        server = machines.machine(
+            site,
             name,
             self._child(depends_on=[previous], protect=spec.deletion_protection or None),
             {ROLE_LABEL: "server", NETWORK_LABEL: network_fingerprint(spec)},

@@ -1,62 +1,14 @@
-"""What the parts of one cluster share: its names, its network and the ways in."""
-
-import os
-from collections.abc import Mapping
 from typing import Any
 
 import pulumi
-import pulumi_command as command
 import pulumi_hcloud as hcloud
 import pulumi_tls as tls
 
 from clusterwire.core.component import Component
-from clusterwire.core.faults import Fault, SpecError
-from clusterwire.core.fields import secret
-from clusterwire.core.names import unique_name
-from clusterwire.core.providers import provider_settings
-from clusterwire.hetzner.plans import scripts
+from clusterwire.hetzner.names import CLUSTER_LABEL, ROLE_LABEL, Names
 from clusterwire.hetzner.plans.addresses import addresses
 from clusterwire.hetzner.plans.k3s_config import API_PORT
 from clusterwire.hetzner.specs.cluster import K3sSpec
-
-CLUSTER_LABEL = "clusterwire/cluster"
-ROLE_LABEL = "clusterwire/role"
-
-
-class Names:
-    """Unique to cluster, stack and project.
-
-    The autoscaler takes every server of the Hetzner project that has its group's name for its
-    own, and deletes those that are not in its cluster.
-    """
-
-    def __init__(self, cluster: str) -> None:
-        self._cluster, self._scope = cluster, (pulumi.get_project(), pulumi.get_stack())
-        self.cluster = self.of()
-        self.selector = f"{CLUSTER_LABEL}={self.cluster}"
-
-    def of(self, *parts: str) -> str:
-        """With the autoscaler's suffix of 17 characters, it is still a DNS label."""
-        return unique_name(self._cluster, *parts, limit=46, scope=self._scope)
-
-
-def api_token(resource: pulumi.Resource) -> pulumi.Output[str]:
-    """The token that the hcloud provider uses."""
-    provider = resource.get_provider("hcloud:index/server:Server")
-    if provider is not None:
-        return secret(
-            provider_settings(provider).apply(lambda s: s.get("token") or _from_environment())
-        )
-    config = pulumi.Config("hcloud")
-    if config.get_secret("token") is None and os.environ.get("HCLOUD_TOKEN"):
-        return secret(_from_environment())
-    return config.require_secret("token")
-
-
-def _from_environment() -> str:
-    if token := os.environ.get("HCLOUD_TOKEN"):
-        return token
-    raise SpecError([Fault("token", "the hcloud provider has none. Pass it, or set HCLOUD_TOKEN.")])
 
 
 class Site(Component):
@@ -139,63 +91,4 @@ class Site(Component):
             label_selector=f"{self.names.selector},{ROLE_LABEL}=server",
             use_private_ip=True,
             opts=self._child(depends_on=[attachment]),
-        )
-
-    def placement_group(
-        self, name: str, parent: pulumi.Resource, *parts: str
-    ) -> hcloud.PlacementGroup:
-        return hcloud.PlacementGroup(
-            name,
-            name=self.names.of(*parts),
-            type="spread",
-            labels=self.labels,
-            opts=pulumi.ResourceOptions(parent=parent),
-        )
-
-    def machine(
-        self, name: str, opts: pulumi.ResourceOptions, labels: Mapping[str, str], /, **settings: Any
-    ) -> hcloud.Server:
-        # An edit of these would replace the machine or stop it, undrained. What must change on
-        # a running node gets there by script.
-        create_only = ["userData", "sshKeys", "image", "location", "name", "placementGroupId"]
-        # The provider sees a change in an unedited attachment, and would detach the network.
-        create_only.append("networks")
-        own = pulumi.ResourceOptions(
-            depends_on=[self],
-            ignore_changes=create_only,
-            delete_before_replace=True,  # Its name, and a server's address, are taken.
-        )
-        return hcloud.Server(
-            name,
-            image=self.spec.image,
-            ssh_keys=[self.ssh_key.id],
-            # Here and not as an attachment, which would leave the first boot unprotected.
-            firewall_ids=[self.firewall.id.apply(int)],
-            keep_disk=True,  # With a grown disk, a smaller type would no longer fit.
-            shutdown_before_deletion=True,
-            labels={**self.labels, **labels},
-            **settings,
-            opts=opts.merge(own),
-        )
-
-    def sweeper(
-        self, name: str, opts: pulumi.ResourceOptions, group: str = ""
-    ) -> command.local.Command:
-        """Deletes, when it is itself deleted, a group's servers, or without one HCCM's balancers.
-
-        It has no triggers, because a replacement would run it too.
-        """
-        return command.local.Command(
-            name,
-            delete=scripts.shell("run_sweeper"),
-            stdin=scripts.source("sweeper.py"),
-            interpreter=["sh", "-c"],
-            environment={
-                "HCLOUD_TOKEN": self.token,
-                "NETWORK_ID": self.network.id,
-                "NODE_GROUP": group,
-                "CLUSTER_SELECTOR": self.names.selector,
-            },
-            add_previous_output_in_env=False,
-            opts=opts.merge(pulumi.ResourceOptions(depends_on=[self])),
         )

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import pulumi_random as random
 from clusterwire.core import helm
 from clusterwire.core.component import Component, DeletionGuard
 from clusterwire.core.faults import refuse
-from clusterwire.core.fields import secret
+from clusterwire.core.fields import TextInput, secret
 from clusterwire.core.host import Host
 from clusterwire.core.names import digest
 from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
@@ -53,7 +54,10 @@ class Nifi(Component):
         self.password = (
             self._generate("password") if args.password is None else secret(args.password)
         )
-        needs = [*self._secrets(), *self._controllers()]
+        login: dict[str, TextInput] = {"username": args.username, "password": self.password}
+        properties_name, properties = self._properties()
+        needs = [self._secret("login", manifests.login_secret(args), login), properties]
+        needs += self._controllers()
         address = args.zookeeper.address
         if address is None:
             zookeeper = Zookeeper(name, args, self._after(), offer=offer)
@@ -61,16 +65,15 @@ class Nifi(Component):
             needs.append(zookeeper)
 
         # Nodes read the login at start. The key salts the hash, which anyone can see on a pod.
-        login = pulumi.Output.all(self.sensitive_properties_key, args.username, self.password)
+        salted = pulumi.Output.all(self.sensitive_properties_key, login)
+        restart = {"clusterwire/login": salted.apply(digest)}
         protected = args.deletion_protection or bool(offer and offer.deletion_protection)
         self.cluster = k8s.apiextensions.CustomResource(
             name,
             api_version=manifests.CLUSTER_API,
             kind="NifiCluster",
             metadata=self._metadata(args.name),
-            spec=manifests.cluster(
-                args, offer, address, {"clusterwire/login": login.apply(digest)}
-            ),
+            spec=manifests.cluster(args, offer, address, properties_name, restart),
             # The list is atomic: sending ours would erase the nodes that the operator added.
             opts=self._after(*needs, ignore_changes=["spec.nodes"], protect=protected or None),
         )
@@ -85,35 +88,36 @@ class Nifi(Component):
             provider=self._kubernetes, depends_on=[*self._base, *resources], **options
         )
 
-    def _metadata(self, name: str) -> Any:
+    def _metadata(self, name: TextInput) -> Any:
         return {"name": name, "namespace": self._args.namespace}
 
     def _generate(self, purpose: str) -> pulumi.Output[str]:
         name = self._named(purpose)
         return random.RandomPassword(name, length=32, special=False, opts=self._child()).result
 
-    def _secrets(self) -> list[pulumi.Resource]:
-        """Apart, so that a new password never leaves the operator without the key for a moment."""
-        key_line = pulumi.Output.concat(KEY_PROPERTY, "=", self.sensitive_properties_key)
-        contents: dict[str, tuple[str, Any]] = {
-            "sensitive-key": (
-                manifests.key_secret(self._args),
-                {manifests.PROPERTIES_KEY: key_line},
-            ),
-            "login": (
-                manifests.login_secret(self._args),
-                {"username": self._args.username, "password": self.password},
-            ),
-        }
-        return [
-            k8s.core.v1.Secret(
-                self._named(purpose),
-                metadata=self._metadata(name),
-                string_data=data,
-                opts=self._after(),
-            )
-            for purpose, (name, data) in contents.items()
-        ]
+    def _properties(self) -> tuple[pulumi.Output[str], pulumi.Resource]:
+        """A Secret named after its content, so that a new one exists before the old one goes.
+
+        Without it for even a moment, the operator would restart nodes with a blank key.
+        """
+        properties = {**self._args.properties, KEY_PROPERTY: self.sensitive_properties_key}
+        text = pulumi.Output.from_input(properties).apply(
+            lambda known: "".join(f"{key}={value}\n" for key, value in sorted(known.items()))
+        )
+        name = pulumi.Output.unsecret(
+            text.apply(lambda t: f"{self._args.name}-properties-{digest(t)[:8]}")
+        )
+        return name, self._secret("properties", name, {manifests.PROPERTIES_KEY: text})
+
+    def _secret(
+        self, purpose: str, name: TextInput, data: Mapping[str, TextInput]
+    ) -> pulumi.Resource:
+        return k8s.core.v1.Secret(
+            self._named(purpose),
+            metadata=self._metadata(name),
+            string_data=data,
+            opts=self._after(),
+        )
 
     def _controllers(self) -> list[pulumi.Resource]:
         args, tolerant = self._args, {"tolerations": SYSTEM_TOLERATIONS}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from clusterwire.core.fields import TextInput
 from clusterwire.core.host import Offer
 from clusterwire.core.scheduling import POOL_LABEL
 from clusterwire.core.values import merge
@@ -25,10 +26,6 @@ _OFFLOAD_MINUTES = 15
 
 def login_secret(spec: NifiSpec) -> str:
     return f"{spec.name}-login"
-
-
-def key_secret(spec: NifiSpec) -> str:
-    return f"{spec.name}-sensitive-key"
 
 
 def group_labels(spec: NifiSpec, group: str) -> dict[str, str]:
@@ -90,19 +87,21 @@ def _service(spec: NifiSpec) -> Manifest:
     return {"name": spec.name, "spec": service}
 
 
-def _read_only_config(spec: NifiSpec) -> Manifest:
-    properties: Manifest = {
-        "overrideSecretConfig": {"name": key_secret(spec), "data": PROPERTIES_KEY},
+def _read_only_config(spec: NifiSpec, properties_secret: TextInput) -> Manifest:
+    properties = {
+        "overrideSecretConfig": {"name": properties_secret, "data": PROPERTIES_KEY},
         "webProxyHosts": [f"localhost:{HTTPS_PORT}", *spec.hosts],
     }
-    if spec.properties:
-        properties["overrideConfigs"] = "".join(f"{k}={v}\n" for k, v in spec.properties.items())
     heap = {"nifiJvmMemory": f"{mebibytes(spec.heap)}m"}
     return {"nifiProperties": properties, "bootstrapProperties": heap}
 
 
 def cluster(
-    spec: NifiSpec, offer: Offer | None, zookeeper: str, pod_annotations: Mapping[str, Any]
+    spec: NifiSpec,
+    offer: Offer | None,
+    zookeeper: str,
+    properties_secret: TextInput,
+    pod_annotations: Mapping[str, Any],
 ) -> Manifest:
     groups = {STATIC_GROUP: spec.static_nodes, **{group.name: group for group in spec.groups}}
     fewest = spec.static_nodes.count + sum(group.min_replicas for group in spec.groups)
@@ -127,7 +126,7 @@ def cluster(
             "secretRef": {"name": login_secret(spec), "namespace": spec.namespace},
             "secretKeys": {"username": "username", "password": "password"},
         },
-        "readOnlyConfig": _read_only_config(spec),
+        "readOnlyConfig": _read_only_config(spec, properties_secret),
         "nifiClusterTaskSpec": {"retryDurationMinutes": _OFFLOAD_MINUTES},
         # Over a lone node, the operator's budget would block every drain.
         "disruptionBudget": {"create": fewest > 1, "budget": "1"},

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from clusterwire.core.faults import Fault
-from clusterwire.core.fields import DNS_LABEL, DnsLabel, Text, duplicates, matching
+from clusterwire.core.fields import DNS_LABEL, DnsLabel, Text, TextInput, duplicates, matching
 from clusterwire.core.host import Offer
 from clusterwire.core.scheduling import LabelValue, QualifiedName, Taints
 from clusterwire.core.spec import Spec, check
@@ -157,9 +157,9 @@ class NifiSpec(Spec):
     """Names by which people reach NiFi, as through an Ingress of yours."""
     properties: Mapping[
         Annotated[Text, matching(r"[-\w.]+", "a property's name")],
-        Annotated[Text, matching(r"[^\r\n]*", "a single line", quote=False)],
+        Annotated[TextInput, matching(r"[^\r\n]*", "a single line", quote=False)],
     ] = {}
-    """More lines of nifi.properties. They are readable in the NifiCluster."""
+    """More lines of nifi.properties. They are kept in a Secret."""
     overrides: Mapping[str, Any] = {}
     """Merged over the NifiCluster's `spec`. Keys that carry the wiring are refused."""
     external_metrics: bool = False

@@ -24,6 +24,7 @@ SECTIONS = {
     "hetzner": ("clusterwire.hetzner", "K3sSpec"),
     "nifi": ("clusterwire.nifi", "NifiSpec"),
 }
+_MAY_HOLD_SECRETS = {*FREE_FORM, "properties"}
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,13 @@ def _read_section(spec: type[Spec], key: str, data: object) -> Spec:
 def _conceal(node: object, free_form: bool = False) -> object:
     """The engine says only that a section holds a secret, not where.
 
-    So all that may be one stays out of plain state: chart values, k3s options and user
-    data. Tokens and
-    passwords are secret by their type.
+    So the text under every key that may hold one is kept out of plain state. Tokens and passwords
+    are secret by their type.
     """
     if isinstance(node, Mapping):
-        return {k: _conceal(v, free_form or squash(k) in FREE_FORM) for k, v in node.items()}
+        return {
+            k: _conceal(v, free_form or squash(k) in _MAY_HOLD_SECRETS) for k, v in node.items()
+        }
     if isinstance(node, list):
         return [_conceal(item, free_form) for item in node]
     return pulumi.Output.secret(node) if free_form and isinstance(node, str) and node else node

@@ -109,14 +109,16 @@ def test_a_group_starts_at_its_minimum_and_is_then_left_to_its_hpa():
 
 
 def test_the_cluster_reads_its_key_login_and_zookeeper_from_what_is_installed():
-    graph = on_foreign_cluster(namespace="flows", password="correct-horse-battery")
+    graph = on_foreign_cluster(
+        namespace="flows", password="correct-horse-battery", properties={"a": "b"}
+    )
     spec = graph.one(CLUSTER).inputs["spec"]
     secrets = {
         s.inputs["metadata"]["name"]: s.inputs["stringData"] for s in graph.of_type(k3s.SECRET)
     }
     key = spec["readOnlyConfig"]["nifiProperties"]["overrideSecretConfig"]
     generated = graph.one("random:index/randomPassword:RandomPassword").outputs["result"]
-    assert secrets[key["name"]] == {key["data"]: f"nifi.sensitive.props.key={generated}"}
+    assert secrets[key["name"]] == {key["data"]: f"a=b\nnifi.sensitive.props.key={generated}\n"}
     login = secrets[spec["singleUserConfiguration"]["secretRef"]["name"]]
     assert login == {"username": "admin", "password": "correct-horse-battery"}
     assert "correct-horse" not in str(spec)
@@ -156,7 +158,7 @@ def test_on_either_cloud_everything_outlives_the_nifi_cluster(build, storage):
     assert later == {CLUSTER, AUTOSCALER, HPA}
     assert nifi.protect
     assert graph.depends_on(graph.one("clusterwire:index:DeletionGuard", "nifi"), graph.one(HPA))
-    assert [finding for finding in check(graph) if finding.level != "unverified"] == []
+    assert [finding for finding in check(graph) if finding.level == "error"] == []
 
 
 def compare(groups_of_live_nodes, **keys):

@@ -1,0 +1,78 @@
+"""What servers and pools build alike: machines, placement groups and sweepers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+import pulumi_command as command
+import pulumi_hcloud as hcloud
+
+from clusterwire.hetzner.plans import scripts
+from clusterwire.hetzner.site import Site
+
+
+def placement_group(
+    site: Site, name: str, parent: pulumi.Resource, *parts: str
+) -> hcloud.PlacementGroup:
+    return hcloud.PlacementGroup(
+        name,
+        name=site.names.of(*parts),
+        type="spread",
+        labels=site.labels,
+        opts=pulumi.ResourceOptions(parent=parent),
+    )
+
+
+def machine(
+    site: Site,
+    name: str,
+    opts: pulumi.ResourceOptions,
+    labels: Mapping[str, str],
+    /,
+    **settings: Any,
+) -> hcloud.Server:
+    # An edit of these would replace the machine or stop it, undrained. What must change on
+    # a running node gets there by script.
+    create_only = ["userData", "sshKeys", "image", "location", "name", "placementGroupId"]
+    # The provider sees a change in an unedited attachment, and would detach the network.
+    create_only.append("networks")
+    own = pulumi.ResourceOptions(
+        depends_on=[site],
+        ignore_changes=create_only,
+        delete_before_replace=True,  # Its name, and a server's address, are taken.
+    )
+    return hcloud.Server(
+        name,
+        image=site.spec.image,
+        ssh_keys=[site.ssh_key.id],
+        # Here and not as an attachment, which would leave the first boot unprotected.
+        firewall_ids=[site.firewall.id.apply(int)],
+        keep_disk=True,  # With a grown disk, a smaller type would no longer fit.
+        shutdown_before_deletion=True,
+        labels={**site.labels, **labels},
+        **settings,
+        opts=opts.merge(own),
+    )
+
+
+def sweeper(
+    site: Site, name: str, opts: pulumi.ResourceOptions, group: str = ""
+) -> command.local.Command:
+    """Deletes, when it is itself deleted, a group's servers, or without one HCCM's balancers.
+
+    It has no triggers, because a replacement would run it too.
+    """
+    return command.local.Command(
+        name,
+        delete=scripts.shell("run_sweeper"),
+        stdin=scripts.source("sweeper.py"),
+        interpreter=["sh", "-c"],
+        environment={
+            "HCLOUD_TOKEN": site.token,
+            "NETWORK_ID": site.network.id,
+            "NODE_GROUP": group,
+            "CLUSTER_SELECTOR": site.names.selector,
+        },
+        add_previous_output_in_env=False,
+        opts=opts.merge(pulumi.ResourceOptions(depends_on=[site])),
+    )
