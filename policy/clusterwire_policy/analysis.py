@@ -7,7 +7,7 @@ from .findings import LEVELS, Finding
 from .graph import Graph, Position, Resource
 from .redaction import redactor_for
 from .rules import RULES
-from .rules.rule import Rule
+from .rules.rule import Rule, Verdict
 
 FAILED = "The rule could not read a malformed value"
 _UNVERIFIED_FIX = (
@@ -19,15 +19,15 @@ _UNVERIFIED_FIX = (
 def check(graph: Graph) -> list[Finding]:
     """Every finding, the most serious first."""
     graph.views.clear()
-    findings = list(dict.fromkeys(it for rule in RULES.values() for it in _apply(rule, graph)))
-    decided = {(it.rule, it.urn) for it in findings if it.level == "error"}
-    findings = [
-        it for it in findings if it.level != "unverified" or (it.rule, it.urn) not in decided
-    ]
-    if findings:
-        redactor = redactor_for(graph)
-        findings = [replace(it, message=redactor.clean(it.message)) for it in findings]
-    return sorted(findings, key=lambda it: LEVELS.index(it.level))
+    found = dict.fromkeys(finding for rule in RULES.values() for finding in _apply(rule, graph))
+    findings = []
+    mentioned = set()
+    for finding in sorted(found, key=lambda it: LEVELS.index(it.level)):
+        # One doubt about a resource is enough, and none beside a certain finding.
+        if finding.level != "unverified" or (finding.rule, finding.urn) not in mentioned:
+            findings.append(replace(finding, message=redactor_for(graph).clean(finding.message)))
+        mentioned.add((finding.rule, finding.urn))
+    return findings
 
 
 def _apply(rule: Rule, graph: Graph) -> Iterator[Finding]:
@@ -39,23 +39,22 @@ def _apply(rule: Rule, graph: Graph) -> Iterator[Finding]:
         yield _failure(rule, graph, error)
     for subject in subjects:
         try:
-            for broken, resource, message, level in rule.judge(graph, subject):
-                if broken is not False:
-                    position = _position(graph, resource)
-                    if broken:
-                        yield Finding(
-                            rule.id, level or rule.level, resource.urn, message, rule.fix, position
-                        )
-                    else:
-                        doubt = (
-                            f"{rule.summary[:-1]}: not verified, as a value that decides it is "
-                            "unknown or out of sight."
-                        )
-                        yield Finding(
-                            rule.id, "unverified", resource.urn, doubt, _UNVERIFIED_FIX, position
-                        )
+            for verdict in rule.judge(graph, subject):
+                if verdict.broken is not False:
+                    yield _finding(rule, graph, verdict)
         except Exception as error:
             yield _failure(rule, graph, error)
+
+
+def _finding(rule: Rule, graph: Graph, verdict: Verdict) -> Finding:
+    urn, position = verdict.resource.urn, _position(graph, verdict.resource)
+    if verdict.broken:
+        return Finding(
+            rule.id, verdict.level or rule.level, urn, verdict.message, rule.fix, position
+        )
+    claim = verdict.message.partition(". ")[0].rstrip(".")
+    message = f"What is known does not rule this out: {claim}."
+    return Finding(rule.id, "unverified", urn, message, _UNVERIFIED_FIX, position)
 
 
 def _failure(rule: Rule, graph: Graph, error: Exception) -> Finding:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .graph import Graph
 from .unknowns import is_unknown, known_parts
+from .views import view
 from .views.values import dig
 
 # Shorter texts, such as `true` or `gp3`, would blank out ordinary words.
@@ -27,6 +28,7 @@ class Redactor:
         return "(unknown)".join(known_parts(text))
 
 
+@view
 def redactor_for(graph: Graph) -> Redactor:
     """Hides what the graph holds only as a secret. A secret map has ordinary words too."""
     hidden: set[str] = set()

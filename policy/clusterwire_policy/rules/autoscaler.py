@@ -57,6 +57,13 @@ def group_not_discovered(graph: Graph, autoscaler: AwsAutoscaler) -> Verdicts:
         )
         yield when(both(no(exists), sure(shows_all_groups(graph, cluster))), owner, message)
     for group in groups:
+        limit = autoscaler.listed_maxima.get(group.asg_name)
+        if limit is not None and group.maximum is not None:
+            message = (
+                f"--nodes lets {group.label} grow past its own maximum. AWS will refuse those "
+                "resizes."
+            )
+            yield when(limit > group.maximum, owner, message, "warning")
         found = some(other.finds(group) for other in finders_of(graph, cluster))
         if found or group.can_scale is False or scaling_policies(graph)[group.resource]:
             continue
@@ -166,8 +173,7 @@ def autoscaler_permissions(graph: Graph, autoscaler: AwsAutoscaler) -> Verdicts:
             answers["any group"] = permitted(graph, client, Request(action, UNKNOWN))
         denied = listing(label for label, allowed in answers.items() if allowed is False)
         message = (
-            f"The autoscaler may not call {action} on {denied or 'its groups'}. Every such resize "
-            "will be denied."
+            f"The autoscaler may not call {action} on {denied}. Every such resize will be denied."
         )
         yield when(no(every(answers.values())), client.resource, message)
 

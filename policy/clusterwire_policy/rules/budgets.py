@@ -62,7 +62,7 @@ def budget_blocks_drain(graph: Graph, budget: Manifest) -> Verdicts:
         fixed = 1 if dig(workload.spec, "replicas") is None else number(workload.spec, "replicas")
         low, high = (scaler.minimum, scaler.maximum) if scaler else (fixed, fixed)
         if low is None or high is None:
-            yield when(None, budget.resource, f"{budget.label} may block drains.")
+            yield when(None, budget.resource, f"{budget.label} lets none of its pods be evicted.")
             return
         least, most = least + max(low, 1), most + high
         first = budgets_by_workload(graph)[workload][0]
@@ -75,7 +75,7 @@ def budget_blocks_drain(graph: Graph, budget: Manifest) -> Verdicts:
     at_least, at_most = _pods_to_spare(budget, least), _pods_to_spare(budget, most)
     names = listing(it.label for it in workloads)
     if at_least is None or at_most is None:
-        yield when(None, budget.resource, f"{budget.label} may block drains.")
+        yield when(None, budget.resource, f"{budget.label} lets none of its pods be evicted.")
     elif most and at_most <= 0:
         yield when(
             sure(covers_only(graph, budget)),

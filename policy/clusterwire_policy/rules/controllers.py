@@ -43,8 +43,17 @@ def autoscaler_without_groups(graph: Graph, controller: Controller) -> Verdicts:
         discovers = provider == "aws" and controller.flag_values("node-group-auto-discovery")
         told = controller.flag_values("nodes") or discovers
         yield when(not told, controller.resource, "The autoscaler is given no group to scale.")
+    elif not provider and (
+        controller.flag("nodes") or "asg:" in controller.flag("node-group-auto-discovery")
+    ):
+        unset = controller.cluster.kind or "asg:" in controller.flag("node-group-auto-discovery")
+        message = (
+            "The autoscaler is given no --cloud-provider, and defaults to gce. It will exit at "
+            "start."
+        )
+        yield when(sure(bool(unset)), controller.resource, message)
     elif is_unknown(provider):
-        yield when(None, controller.resource, "The autoscaler's settings are out of sight.")
+        yield when(None, controller.resource, "The autoscaler is given no group to scale.")
 
 
 @rule(
@@ -67,7 +76,7 @@ def autoscaler_version_skew(graph: Graph, controller: Controller) -> Verdicts:
     """
     own, cluster, owner = controller.version, controller.cluster.version, controller.resource
     if own is None or cluster is None:
-        yield when(None, owner, "The autoscaler's version may differ from the cluster's.")
+        yield when(None, owner, "The autoscaler's minor version is not the cluster's.")
     elif own >= (1, 35) and cluster < (1, 34):
         message = (
             f"Autoscaler {dotted(own[:2])} waits for APIs that Kubernetes {dotted(cluster[:2])} "

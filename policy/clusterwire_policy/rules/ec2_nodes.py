@@ -6,9 +6,12 @@ from ..views.autoscalers import autoscaled_groups
 from ..views.handlers import is_hooked
 from ..views.logic import both, either, no, some
 from ..views.machines import size_of
+from ..views.manifests import Manifest
 from ..views.node_group import ASG, MANAGED, NodeGroup
-from ..views.node_groups import TAG, group_named, node_groups
+from ..views.node_groups import TAG, group_named, groups_of, node_groups
+from ..views.objects import of_kind
 from ..views.references import ignores, resolve
+from ..views.scheduling import fits
 from ..views.security_groups import GROUP, opens
 from ..views.values import dig, items, same, text, texts, truth
 from .rule import Verdicts, each, listing, rule, sentence, when
@@ -81,7 +84,7 @@ def node_security_groups(graph: Graph, group: NodeGroup) -> Verdicts:
     if any(same(id_, shared) for _, id_ in ids):
         return
     if None in attached or cluster.resource is None:
-        yield when(None, owner, f"{sentence(group.label)} may lack the cluster's security group.")
+        yield when(None, owner, f"{sentence(group.label)} lacks the cluster's security group.")
         return
     settings = cluster.resource.inputs.get("vpcConfig")
     extra = [
@@ -141,7 +144,7 @@ def zone_rebalancing(graph: Graph, group: NodeGroup) -> Verdicts:
     ones to restore the balance.
     """
     inputs = group.resource.inputs
-    zones = texts(inputs, "vpcZoneIdentifiers") or texts(inputs, "availabilityZones")
+    zones = group.subnets
     spread = len(zones) > 1 or (
         None
         if any(map(is_unknown, zones))
@@ -154,6 +157,40 @@ def zone_rebalancing(graph: Graph, group: NodeGroup) -> Verdicts:
         "that it terminates."
     )
     yield when(both(spread, no(suspended), no(is_hooked(graph, group))), group.resource, message)
+
+
+@rule(
+    "zonal-volumes",
+    "warning",
+    lambda graph: [
+        it for it in of_kind(graph, "StatefulSet") if dig(it.spec, "volumeClaimTemplates")
+    ],
+    fix="Give the workload one group in each zone, and run the autoscaler with "
+    "--balance-similar-node-groups.",
+    symptoms=["volume node affinity conflict"],
+)
+def zonal_volumes(graph: Graph, workload: Manifest) -> Verdicts:
+    """A workload with EBS volumes has a single-zone group to grow.
+
+    A volume stays in its zone, and the autoscaler cannot choose where a group that spans zones
+    puts its next node.
+    """
+    classes = [
+        text(it, "spec", "storageClassName") for it in items(workload.spec, "volumeClaimTemplates")
+    ]
+    hosts = [
+        it
+        for it in groups_of(graph, workload.cluster)
+        if fits(workload.pod, it.labels, it.taints) is not False
+    ]
+    scaled = [it for it in hosts if it.can_scale and it in autoscaled_groups(graph)]
+    if scaled and not all("efs" in it or "nfs" in it for it in classes):
+        spread = all(len(it.subnets) > 1 for it in scaled)
+        message = (
+            f"{workload.label} fits only groups that span zones. A new node may be in the wrong "
+            "zone for its volume."
+        )
+        yield when(spread, workload.resource, message)
 
 
 @rule(

@@ -13,11 +13,13 @@ from ..views.events import (
     can_match,
     is_about,
     matches,
+    names_one_group,
 )
-from ..views.handlers import HOOK, RULE, Feed, Handler, feeds, handlers_by_tag, pattern_of
+from ..views.handlers import RULE, Feed, Handler, feeds, handlers_by_tag, pattern_of
 from ..views.logic import Maybe, both, either, no, some, sure
 from ..views.node_group import ASG, LAUNCH_SPEC, MANAGED, OCEAN, asg_arn
 from ..views.node_groups import (
+    HOOK,
     TAG,
     group_named,
     groups_by_asg_name,
@@ -73,9 +75,10 @@ def foreign_events(graph: Graph, feed: Feed) -> Verdicts:
         f"{start} sends the lifecycle events of every group in the region to this cluster's "
         "handler.",
     )
-    wanted = [*items(feed.pattern, "detail", GROUP_FIELD), *items(feed.pattern, "resources")]
+    filters = (items(feed.pattern, "detail", GROUP_FIELD), items(feed.pattern, "resources"))
+    wanted = [test for tests in filters for test in tests]
     if unscoped is False and can_match(feed.pattern, TERMINATE):
-        loose = [it for it in wanted if isinstance(it, dict)]
+        loose = bool(wanted) and not any(it and all(map(names_one_group, it)) for it in filters)
         names = groups_by_asg_name(graph)
         others = [
             group.label
@@ -92,7 +95,7 @@ def foreign_events(graph: Graph, feed: Feed) -> Verdicts:
             f"{start} matches groups by part of their name, which another cluster's groups can "
             "share."
         )
-        yield when(bool(loose) and not others, feed.rule, message, "warning")
+        yield when(loose and not others, feed.rule, message, "warning")
     wide = some(can_match(feed.pattern, kind) for kind in ACCOUNT_WIDE)
     rivals = [
         it
@@ -146,7 +149,7 @@ def dead_event_rule(graph: Graph, resource: Resource) -> Verdicts:
     pattern = pattern_of(resource)
     named = texts(pattern, "detail-type")
     if pattern == UNKNOWN:
-        yield when(None, resource, f"Rule {resource.name} may never match.")
+        yield when(None, resource, f"Rule {resource.name} can never match.")
     for kind in HANDLED:
         implied = not named and texts(pattern, "source") == [kind.source] and kind in ACCOUNT_WIDE
         if kind.detail_type in named or (implied and dig(pattern, "detail", GROUP_FIELD)):

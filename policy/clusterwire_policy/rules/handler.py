@@ -4,8 +4,9 @@ from ..graph import Graph
 from ..unknowns import UNKNOWN, is_unknown
 from ..views.charts import DEFAULT_MANAGED_TAG
 from ..views.controllers import HANDLER, Controller, running
-from ..views.events import SPOT_WARNING, can_match
+from ..views.events import SPOT_WARNING, TERMINATE, can_match
 from ..views.handlers import (
+    RULE,
     Handler,
     handlers,
     hears_of,
@@ -16,8 +17,8 @@ from ..views.handlers import (
 from ..views.iam import Request
 from ..views.identity import calls_aws, client_of, is_stranded, permitted
 from ..views.logic import both, either, every, no, some, sure
-from ..views.node_group import ASG, NodeGroup, asg_arn
-from ..views.node_groups import groups_of
+from ..views.node_group import ASG, MANAGED, NodeGroup, asg_arn
+from ..views.node_groups import HOOK, groups_of, shows_all_groups
 from ..views.queues import (
     arn_of,
     key_allows,
@@ -49,7 +50,7 @@ def handler_settings(graph: Graph, controller: Controller) -> Verdicts:
         calls_aws(controller),
     )
     if queue_mode is None:
-        yield when(None, owner, "The handler's mode is unknown.")
+        yield when(None, owner, "The handler lacks a setting that its mode needs.")
     elif queue_mode:
         yield when(
             not url, owner, "The handler is in queue mode without a queue URL. It will crash."
@@ -85,10 +86,11 @@ def handler_settings(graph: Graph, controller: Controller) -> Verdicts:
 
 
 def _own_groups(graph: Graph, handler: Handler) -> list[NodeGroup]:
-    """The self-managed groups that the handler should drain: spot ones, and any partly wired."""
+    """Self-managed spot groups, and any other that is partly wired to be drained."""
     return [
         group
-        for group in groups_of(graph, handler.controller.cluster, ASG)
+        for group in groups_of(graph, handler.controller.cluster, ASG, MANAGED)
+        if group.kind == ASG or termination_hooks(graph, group)
         if group.is_spot
         or holds(group.instance_tags, handler.managed_tag)
         or any(holds(group.tags, tag) for tag in (handler.managed_tag, DEFAULT_MANAGED_TAG))
@@ -118,9 +120,15 @@ def group_not_drained(graph: Graph, handler: Handler) -> Verdicts:
     )
     if handler.queue_url and not handler.shows_all_feeds:
         yield when(
-            None, handler.controller.resource, "The handler's queue may not get its groups' events."
+            None, handler.controller.resource, "The handler's queue misses its groups' events."
         )
-    for group in _own_groups(graph, handler):
+    groups = _own_groups(graph, handler)
+    if handler.shows_all_feeds and not handler.feeds and not groups:
+        direct = any(it.inputs.get("notificationTargetArn") for it in graph.of_type(HOOK))
+        meant_to = handler.controller.cluster.resource or graph.of_type(RULE)
+        message = "No rule targets the handler's queue, so it will never drain a node."
+        yield when(sure(bool(meant_to) and not direct), handler.controller.resource, message)
+    for group in groups:
         start, end = sentence(group.label), "Its nodes will be terminated undrained."
         hooked, heard = is_hooked(graph, group), hears_of(graph, handler, group)
         # With spot warnings and no lifecycle rule at all, only scale-in goes undrained.
@@ -188,20 +196,18 @@ def handler_permissions(graph: Graph, handler: Handler) -> Verdicts:
     for request, where in requests.items():
         message = f"The handler may not call {request.action} {where}, so draining will fail."
         yield when(no(permitted(graph, client, request)), client.resource, message)
-    hooked = [
-        it
-        for it in groups_of(graph, client.cluster, ASG)
-        if is_hooked(graph, it) and hears_of(graph, handler, it)
-    ]
+    reports_lifecycle = any(can_match(it.pattern, TERMINATE) for it in handler.feeds)
+    hooked = [it for it in _own_groups(graph, handler) if is_hooked(graph, it)]
     for action in on_groups:
         answers = {
             it.label: permitted(graph, client, Request(action, it.arn, tag_context(it.tags)))
             for it in hooked
         }
+        if reports_lifecycle and not shows_all_groups(graph, client.cluster) and not hooked:
+            answers["any group"] = permitted(graph, client, Request(action, UNKNOWN))
         denied = listing(label for label, allowed in answers.items() if allowed is False)
         message = (
-            f"The handler may not call {action} on {denied or 'its groups'}. Those hooks will "
-            "always time out."
+            f"The handler may not call {action} on {denied}. Those hooks will always time out."
         )
         yield when(no(every(answers.values())), client.resource, message)
     if queue and (key := key_of(graph, queue)):

@@ -5,7 +5,7 @@ from collections import Counter
 
 from ..graph import Graph
 from ..unknowns import UNKNOWN, is_unknown
-from ..views.hetzner_networks import names_nothing, network_of, range_of, subnet_ranges
+from ..views.hetzner_networks import FIREWALL, names_nothing, network_of, range_of, subnet_ranges
 from ..views.hetzner_pools import (
     CLOUD_INIT,
     CONFIG,
@@ -20,13 +20,13 @@ from ..views.hetzner_pools import (
 from ..views.k3s_nodes import NETWORK
 from ..views.logic import both, sure
 from ..views.references import resolve
-from ..views.values import network, same, text
+from ..views.values import dotted, network, same, text
 from .rule import Verdicts, rule, when
 
-_FIREWALL = "hcloud:index/firewall:Firewall"
 _PLACEMENT_GROUP = "hcloud:index/placementGroup:PlacementGroup"
 _SSH_KEY = "hcloud:index/sshKey:SshKey"
 _MAX_IN_PLACEMENT_GROUP = 10
+_LATER_KEYS = {"imagesForArch": (1, 34), "subnetIPRange": (1, 35), "serverLabels": (1, 36)}
 # A server's name is the pool's, a dash and 16 digits, and must fit in 63 characters.
 _POOL_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,44}[a-z0-9])?")
 
@@ -67,6 +67,16 @@ def hetzner_autoscaler_config(graph: Graph, autoscaler: HetznerAutoscaler) -> Ve
     yield when(
         bool(autoscaler.problem), owner, f"{autoscaler.variable} {autoscaler.problem}. {end}"
     )
+    if autoscaler.variable == CLOUD_INIT and not controller.variable("HCLOUD_IMAGE"):
+        yield when(
+            True, owner, "HCLOUD_IMAGE is not set, so new servers boot ubuntu-20.04.", "warning"
+        )
+    for key, since in _LATER_KEYS.items():
+        used = any(
+            isinstance(it.config, dict) and member(it.config, key) for it in autoscaler.pools
+        )
+        message = f"This version ignores a pool's {key}, which came with {dotted(since)}."
+        yield when(both(used, controller.older_than(*since)), owner, message, "warning")
     for spec in controller.flag_values("nodes"):
         fields = spec.split(":", 4)
         valid = len(fields) == 5 and all(fields) and all(it.isdigit() for it in fields[:2])
@@ -127,7 +137,7 @@ def hetzner_autoscaler_references(graph: Graph, autoscaler: HetznerAutoscaler) -
     owner, private = controller.resource, network_of(controller.cluster)
     for variable, type_, effect in (
         ("HCLOUD_NETWORK", NETWORK, "be outside the private network"),
-        ("HCLOUD_FIREWALL", _FIREWALL, "have no firewall"),
+        ("HCLOUD_FIREWALL", FIREWALL, "have no firewall"),
         ("HCLOUD_SSH_KEY", _SSH_KEY, "have no SSH key"),
     ):
         if value := controller.variable(variable):

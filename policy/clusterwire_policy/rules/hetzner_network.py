@@ -2,11 +2,13 @@
 
 from itertools import combinations
 
+from ..findings import Level
 from ..graph import Graph
 from ..unknowns import is_unknown
 from ..views.clusters import Cluster
 from ..views.controllers import HCCM, Controller, running
 from ..views.hetzner_networks import (
+    FIREWALL,
     ZONES,
     names_nothing,
     network_of,
@@ -17,7 +19,7 @@ from ..views.hetzner_networks import (
 from ..views.hetzner_pools import hetzner_clusters, nodes_of, pools_of
 from ..views.k3s_nodes import NETWORK, K3sNode
 from ..views.logic import Maybe, both, some, sure
-from ..views.values import Network, differs, given, network, text, truth
+from ..views.values import Network, differs, given, network, same, text, truth
 from .rule import Verdicts, listing, rule, sentence, when
 
 _PRIVATE = [Network(it) for it in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
@@ -206,3 +208,33 @@ def network_ranges(graph: Graph, cluster: Cluster) -> Verdicts:
             f"{listing(sorted(zones))}. Its servers cannot attach."
         )
         yield when(location in ZONES and ZONES[location] not in zones, owner, message)
+
+
+@rule(
+    "flannel-interface",
+    "error",
+    hetzner_clusters,
+    fix="Set flannel-iface to the private interface on every node, autoscaled ones too.",
+)
+def flannel_interface(graph: Graph, cluster: Cluster) -> Verdicts:
+    """All nodes carry pod traffic over the same network.
+
+    Flannel defaults to the public interface, where a firewall drops its traffic and nothing
+    encrypts it.
+    """
+    nodes = nodes_of(graph, cluster)
+    private = [it for it in nodes if it.setup.settings.get("flannel-iface", ["eth0"]) != ["eth0"]]
+    if not private or any(it.setup.value("flannel-backend") == "none" for it in cluster.servers):
+        return
+    level: Level | None = None if graph.of_type(FIREWALL) else "warning"
+    for node in nodes:
+        message = (
+            f"{sentence(node.label)} leaves flannel on the public interface, unlike "
+            f"{private[0].label}. Pods will not reach each other through a firewall."
+        )
+        public = (
+            same(node.setup.value("flannel-iface", "eth0"), "eth0")
+            if node not in private
+            else False
+        )
+        yield when(public, node.resource, message, level)

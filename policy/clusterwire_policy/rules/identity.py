@@ -16,7 +16,7 @@ from ..views.controllers import (
     is_installed,
 )
 from ..views.iam import Request
-from ..views.identity import Client, clients, clients_of, is_stranded
+from ..views.identity import Client, clients, clients_of, is_stranded, unused_role
 from ..views.logic import both, either, every, no, some, sure
 from ..views.roles import can
 from ..views.values import differs, dig, given, same, text, truth
@@ -46,7 +46,8 @@ def missing_identity(graph: Graph, client: Client) -> Verdicts:
     """
     unaided = no(client.own_credentials)
     start = (
-        f"{sentence(client.title)} runs as {client.account}, which has neither IRSA nor Pod "
+        f"{sentence(client.title)} runs as {client.namespace}/{client.account}, which has neither "
+        "IRSA nor Pod "
         "Identity"
     )
     yield when(
@@ -54,6 +55,12 @@ def missing_identity(graph: Graph, client: Client) -> Verdicts:
         client.resource,
         f"{start}, and its nodes keep pods from instance metadata. Every call to AWS will fail.",
     )
+    if unaided and client.reaches_metadata is None and (role := unused_role(graph, client)):
+        yield when(
+            True,
+            client.resource,
+            f"{start}. Role {role.name} was made for it, but never reaches it.",
+        )
     closed = [group.label for group in client.hosts if group.pods_reach_metadata is False]
     if unaided and client.reaches_metadata and closed and not client.on_host_network:
         message = f"{start}. It will crash whenever it lands on {listing(closed)}."

@@ -156,7 +156,7 @@ def node_bootstrap(graph: Graph, group: NodeGroup) -> Verdicts:
         f"{group.image.family} needs {expected}. Its nodes will never join."
     )
     if is_unknown(form) or (expected is None and form in ("", SCRIPT)):
-        yield when(None, owner, f"The user data of {label} may not suit its image.")
+        yield when(None, owner, f"The user data of {label} does not suit its image.")
     elif expected and form != expected:
         yield when(
             sure(not is_unknown(group.user_data + group.decoded_user_data) or bool(form)),
@@ -176,7 +176,10 @@ def node_bootstrap(graph: Graph, group: NodeGroup) -> Verdicts:
             f"The user data of {label} names a cluster other than {group.cluster.name}. Its nodes "
             "cannot sign in."
         )
-        yield when(differs(said["name"], group.cluster.name), owner, message)
+        tied = group.cluster.resource or group.role in entries_by_role(graph, group.cluster)
+        yield when(
+            both(differs(said["name"], group.cluster.name), sure(bool(tied))), owner, message
+        )
     if group.cluster and said.get("cidr"):
         message = (
             f"The NodeConfig of {label} has a cidr other than the cluster's service range. Its "

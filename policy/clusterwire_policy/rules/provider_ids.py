@@ -96,6 +96,14 @@ def wrong_provider_id(graph: Graph, cluster: Cluster) -> Verdicts:
             "initialise its node."
         )
         yield when(both(present, built_in_off, no(_is_external(node))), node.resource, message)
+        if present is None and not node.server_name:
+            message = (
+                f"{start} sets neither cloud-provider=external nor a provider-id. The autoscaler "
+                "will delete its servers as unregistered."
+            )
+            yield when(
+                no(either(_is_external(node), _sets_provider_id(node))), node.resource, message
+            )
         given_id = node.setup.kubelet("provider-id")
         if given_id and given_id != UNKNOWN:
             number = given_id.removeprefix("hcloud://")

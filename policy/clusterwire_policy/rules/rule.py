@@ -66,7 +66,7 @@ def each(*types: str) -> Callable[[Graph], list[Resource]]:
 def listing(names: Iterable[str], most: int = 4) -> str:
     distinct = list(dict.fromkeys(names))
     rest = f" and {len(distinct) - most} more" if len(distinct) > most else ""
-    return ", ".join(distinct[:most]) + rest
+    return (", ".join(distinct[:most]) or "some") + rest
 
 
 def sentence(text: str) -> str:

@@ -1,12 +1,16 @@
 """Scaling from zero."""
 
+from typing import Any
+
 from ..graph import Graph
 from ..unknowns import is_unknown
+from ..views.autoscalers import autoscaled_groups
 from ..views.logic import both, no, sure
 from ..views.manifests import Manifest
+from ..views.node_group import ASG, AUTOSCALER_TAG, NodeGroup
 from ..views.scheduling import fits, has_taint, is_automatic
 from ..views.templates import NodeTemplate, node_templates, pod_of, workloads_by_selected_label
-from ..views.values import holds
+from ..views.values import dig, holds, items, mapping
 from .rule import Verdicts, rule, when
 
 
@@ -114,3 +118,43 @@ def template_taints(graph: Graph, pool: NodeTemplate) -> Verdicts:
             pool.resource,
             message,
         )
+
+
+def _requests_storage(pod: Any) -> bool:
+    sizes = (
+        dig(it, "resources", kind)
+        for it in items(pod, "containers")
+        for kind in ("requests", "limits")
+    )
+    return any("ephemeral-storage" in mapping(it) for it in sizes)
+
+
+@rule(
+    "template-resources",
+    "error",
+    lambda graph: [it for it in autoscaled_groups(graph) if it.kind == ASG and it.minimum == 0],
+    fix="Tag the group with k8s.io/cluster-autoscaler/node-template/resources/ephemeral-storage "
+    "set to its disk's size, such as 100Gi.",
+    symptoms=["Insufficient ephemeral-storage"],
+)
+def template_resources(graph: Graph, group: NodeGroup) -> Verdicts:
+    """The autoscaler is told an empty group's disk size, where a workload asks for some.
+
+    It learns CPU and memory from the instance type, but takes the disk to be absent.
+    """
+    assert group.cluster is not None
+    told = holds(group.tags, f"{AUTOSCALER_TAG}node-template/resources/ephemeral-storage")
+    selecting = workloads_by_selected_label(graph, group.cluster)
+    for workload in (
+        it for key in group.labels if not is_automatic(key) for it in selecting.get(key, ())
+    ):
+        if _requests_storage(pod_of(workload)):
+            message = (
+                f"The template of {group.label} has no ephemeral-storage, which {workload.label} "
+                "requests. It will stay Pending while the group is empty."
+            )
+            yield when(
+                both(fits(pod_of(workload), group.labels, group.taints), no(told)),
+                group.resource,
+                message,
+            )

@@ -12,8 +12,8 @@ from ..views.manifests import WORKLOAD_KINDS, Manifest
 from ..views.nifi import NIFI_GROUP, group_of
 from ..views.objects import in_cluster, is_absent, named, releases_in
 from ..views.references import ignores
-from ..views.scalers import Scaler, scalers, scalers_by_name, scalers_by_target
-from ..views.values import differs, dig, given, items, same, text, truth
+from ..views.scalers import Scaler, scalers, scalers_by_name, scalers_by_target, vertical_scalers
+from ..views.values import differs, dig, given, items, same, text, texts, truth
 from .rule import Verdicts, rule, when
 
 _NOT_SCALABLE = ("DaemonSet", "Job", "CronJob", "Pod", "Service", "NifiCluster")
@@ -172,7 +172,8 @@ def replicas_not_ignored(graph: Graph, scaler: Scaler) -> Verdicts:
 def two_scalers(graph: Graph, scaler: Scaler) -> Verdicts:
     """A workload has one pod autoscaler.
 
-    KEDA creates a HorizontalPodAutoscaler of its own, and two over the same pods both stop.
+    KEDA creates a HorizontalPodAutoscaler of its own, and two over the same pods both stop. A
+    VerticalPodAutoscaler on the same resource moves the goal that the other aims at.
     """
     rivals = (
         scalers_by_target(graph)[scaler.target]
@@ -185,6 +186,24 @@ def two_scalers(graph: Graph, scaler: Scaler) -> Verdicts:
             f"{scaler.kind}. Neither will work."
         )
         yield when(rivals[0] is not scaler, scaler.manifest.resource, message)
+    for vertical in vertical_scalers(graph)[scaler.key]:
+        policies = items(vertical.spec, "resourcePolicy", "containerPolicies")
+        controlled = [
+            it
+            for policy in policies or [{}]
+            for it in texts(policy, "controlledResources") or ("cpu", "memory")
+        ]
+        shared = any(it.is_utilisation and it.resource in controlled for it in scaler.metrics)
+        active = differs(text(vertical.spec, "updatePolicy", "updateMode"), "Off")
+        message = (
+            f"{vertical.label} changes the requests whose utilisation {scaler.manifest.label} "
+            "scales on."
+        )
+        yield when(both(shared, active), vertical.resource, message, "warning")
+
+
+def _first_in_each_cluster(graph: Graph) -> list[Scaler]:
+    return list({it.manifest.cluster: it for it in reversed(scalers(graph)) if it.metrics}.values())
 
 
 def _has_metrics(graph: Graph, cluster: Cluster) -> Maybe:
@@ -209,7 +228,7 @@ def _has_metrics(graph: Graph, cluster: Cluster) -> Maybe:
 @rule(
     "missing-metrics-server",
     "error",
-    scalers,
+    _first_in_each_cluster,
     fix="Install metrics-server, as a chart or as the EKS add-on.",
     symptoms=["unable to fetch metrics from resource metrics API", "get pods.metrics.k8s.io"],
 )
@@ -218,11 +237,8 @@ def missing_metrics_server(graph: Graph, scaler: Scaler) -> Verdicts:
 
     k3s bundles it. EKS does not.
     """
-    if scaler.metrics:
-        message = (
-            f"{scaler.manifest.label} needs metrics-server, which the cluster lacks. It will "
-            "never scale."
-        )
-        yield when(
-            no(_has_metrics(graph, scaler.manifest.cluster)), scaler.manifest.resource, message
-        )
+    message = (
+        f"{scaler.manifest.label} needs metrics-server, which the cluster lacks. It will never "
+        "scale."
+    )
+    yield when(no(_has_metrics(graph, scaler.manifest.cluster)), scaler.manifest.resource, message)

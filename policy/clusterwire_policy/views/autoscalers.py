@@ -1,5 +1,6 @@
 """Cluster Autoscaler on AWS, and the groups that it would find."""
 
+import functools
 from dataclasses import dataclass
 
 from ..graph import Graph, Resource
@@ -26,6 +27,11 @@ class AwsAutoscaler:
     """A group is found if it has all the tags of any one map. An empty value matches any."""
     listed: list[str]
     """The groups named with --nodes."""
+
+    @functools.cached_property
+    def listed_maxima(self) -> dict[str, int | None]:
+        specs = (spec.split(":", 2) for spec in self.controller.flag_values("nodes"))
+        return {spec[2]: number(spec[1]) for spec in specs if len(spec) == 3}
 
     @property
     def cluster_names(self) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from ..unknowns import UNKNOWN, is_unknown
 from .logic import Maybe, every, no, some
+from .references import arn_like
 from .values import like, mapping, same, text
 
 
@@ -88,7 +89,8 @@ def _alternative(test: Any, value: Any) -> Maybe:
     if operator == "equals-ignore-case":
         return same(text(operand).lower(), text(value).lower())
     shape = {"prefix": "{}*", "suffix": "*{}", "wildcard": "{}"}.get(operator)
-    return like(shape.format(text(operand)), text(value)) if shape else None
+    compare = arn_like if text(value).startswith("arn:") else like
+    return compare(shape.format(text(operand)), text(value)) if shape else None
 
 
 def is_about(pattern: Any, kind: EventKind) -> Maybe:
@@ -108,3 +110,12 @@ def can_match(pattern: Any, kind: EventKind) -> Maybe:
     if kind in ACCOUNT_WIDE and names_group:
         resource = "arn:aws:ec2:::instance/i-0"
     return matches(pattern, kind.event(resource), undecided=True)
+
+
+def names_one_group(test: Any) -> bool:
+    """Whether a test on a group's name or ARN leaves no part of the name open."""
+    if not isinstance(test, dict) or "equals-ignore-case" in test:
+        return True
+    ending = text(test.get("suffix") or test.get("wildcard"))
+    _, anchored, name = ending.rpartition("autoScalingGroupName/")
+    return "*" not in name and (bool(anchored) or "wildcard" in test)

@@ -13,14 +13,13 @@ from .events import GROUP_FIELD, TERMINATE, TERMINATING, matches
 from .identity import calls_aws
 from .logic import Maybe, both, either, no, some, sure
 from .node_group import NodeGroup
-from .node_groups import group_named
+from .node_groups import HOOK, group_named
 from .references import follow, physical_name, resolve
 from .values import dig, from_json, items, same, text, truth
 
 QUEUE = "aws:sqs/queue:Queue"
 RULE = "aws:cloudwatch/eventRule:EventRule"
 TARGET = "aws:cloudwatch/eventTarget:EventTarget"
-HOOK = "aws:autoscaling/lifecycleHook:LifecycleHook"
 
 
 @dataclass(eq=False)

@@ -9,6 +9,7 @@ from .logic import Maybe
 from .references import follow, physical_name, resolve
 from .values import Network, network, text
 
+FIREWALL = "hcloud:index/firewall:Firewall"
 ZONES = {
     **dict.fromkeys(("fsn1", "nbg1", "hel1"), "eu-central"),
     "ash": "us-east",

@@ -1,6 +1,7 @@
 """Where a pod's AWS credentials come from: IRSA, Pod Identity, keys, or the node."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..graph import Graph, Resource
@@ -20,16 +21,18 @@ from .controllers import AUTOSCALER, HANDLER, LOAD_BALANCER_CONTROLLER, Controll
 from .iam import Request
 from .logic import Maybe, both, either, every, no, some, sure
 from .node_group import NodeGroup
-from .node_groups import groups_of, node_groups, shows_all_groups
+from .node_groups import groups_of, shows_all_groups
 from .objects import find, is_absent, may_install
 from .roles import ROLE, can, names_action
 from .scheduling import fits
 from .values import dig, entry, given, same, text, text_map, truth
 
 _CREDENTIAL_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_SHARED_CREDENTIALS_FILE")
+_EBS_ADDON = "aws-ebs-csi-driver"
+_KUBE2IAM = "iam.amazonaws.com/role"
 _TELLING_ACTIONS = {
-    AUTOSCALER: "autoscaling:SetDesiredCapacity",
-    HANDLER: "autoscaling:CompleteLifecycleAction",
+    AUTOSCALER: ["autoscaling:SetDesiredCapacity"],
+    HANDLER: ["autoscaling:CompleteLifecycleAction"],
 }
 
 
@@ -40,14 +43,15 @@ class Client:
     title: str
     resource: Resource
     cluster: Cluster
+    namespace: str
     account: str
-    controller: Controller | None
-    binding: Binding | None
-    own_credentials: Maybe
-    hosts: list[NodeGroup]
+    controller: Controller | None = None
+    binding: Binding | None = None
+    own_credentials: Maybe = None
+    hosts: list[NodeGroup] = field(default_factory=list)
     """The groups that it may be scheduled on."""
-    on_host_network: Maybe
-    reaches_metadata: Maybe
+    on_host_network: Maybe = None
+    reaches_metadata: Maybe = None
 
 
 def calls_aws(controller: Controller) -> Maybe:
@@ -61,115 +65,103 @@ def calls_aws(controller: Controller) -> Maybe:
 @view
 def clients(graph: Graph) -> list[Client]:
     found = [client_of(graph, it) for it in controllers(graph) if calls_aws(it)]
-    for addon in graph.of_type(ADDON):
-        if text(addon.inputs, "addonName") == "aws-ebs-csi-driver":
-            configured = any(
-                addon.inputs.get(key) for key in ("configurationValues", "podIdentityAssociations")
-            )
-            cluster, account = named_cluster(graph, addon), ADDON_ACCOUNTS["aws-ebs-csi-driver"]
-            found.append(
-                _client(
-                    graph,
-                    "the EBS CSI driver",
-                    addon,
-                    cluster,
-                    "kube-system",
-                    account,
-                    {},
-                    no(sure(not configured)),
-                )
-            )
+    drivers = [it for it in graph.of_type(ADDON) if it.inputs.get("addonName") == _EBS_ADDON]
+    for addon in drivers:
+        client = Client(
+            "the EBS CSI driver",
+            addon,
+            named_cluster(graph, addon),
+            "kube-system",
+            ADDON_ACCOUNTS[_EBS_ADDON],
+        )
+        configured = addon.inputs.get("configurationValues") or addon.inputs.get(
+            "podIdentityAssociations"
+        )
+        found.append(_resolved(graph, client, {}, other_source=None if configured else False))
     return found
 
 
 @view
 def client_of(graph: Graph, controller: Controller) -> Client:
-    workload = controller.workload
-    account = controller.account
+    workload, account = controller.workload, controller.account
     declared = find(graph, workload, "ServiceAccount", account)
     annotations = [text_map(it.body, "metadata", "annotations") for it in declared]
-    pod_annotations = text_map(workload.spec, "template", "metadata", "annotations")
+    in_sight = (
+        declared or account == "default" or is_absent(graph, workload, "ServiceAccount", account)
+    )
     other_source = either(
         some(given(controller.variable(name)) for name in _CREDENTIAL_VARIABLES),
-        "iam.amazonaws.com/role" in pod_annotations,
+        _KUBE2IAM in text_map(workload.spec, "template", "metadata", "annotations"),
         some(None for it in annotations if entry(it, ANNOTATION) == UNKNOWN),
-        no(
-            sure(
-                bool(declared)
-                or account == "default"
-                or bool(is_absent(graph, workload, "ServiceAccount", account))
-            )
-        ),
+        False if in_sight else None,
     )
-    client = _client(
-        graph,
+    client = Client(
         controller.title,
         workload.resource,
         workload.cluster,
         workload.namespace,
         account,
-        workload.pod,
-        other_source,
+        controller,
     )
-    client.controller = controller
+    return _resolved(graph, client, workload.pod, other_source)
+
+
+def _resolved(graph: Graph, client: Client, pod: Any, other_source: Maybe) -> Client:
+    def meant(binding: Binding) -> Maybe:
+        named = both(
+            same(binding.namespace, client.namespace), same(binding.account, client.account)
+        )
+        return binding.resource is client.resource or named
+
+    cluster = client.cluster
+    candidates = bindings_by_cluster(graph)[cluster]
+    # Pod Identity wins where a service account has both.
+    client.binding = max(
+        filter(meant, candidates), key=lambda it: it.method == POD_IDENTITY, default=None
+    )
+    client.own_credentials = either(
+        some(map(meant, candidates)), other_source, no(sure(_shows_identities(graph, client)))
+    )
+    client.hosts = [
+        it for it in groups_of(graph, cluster) if fits(pod, it.labels, it.taints) is not False
+    ]
+    client.on_host_network = truth(dig(pod, "hostNetwork"))
+    client.reaches_metadata = either(
+        client.on_host_network,
+        some(it.pods_reach_metadata for it in client.hosts),
+        no(sure(bool(client.hosts) and shows_all_groups(graph, cluster))),
+    )
     return client
 
 
-def _client(
-    graph: Graph,
-    title: str,
-    resource: Resource,
-    cluster: Cluster,
-    namespace: str,
-    account: str,
-    pod: Any,
-    other_source: Maybe,
-) -> Client:
-    def meant(binding: Binding) -> Maybe:
-        if binding.resource is resource:
-            return True
-        return both(same(binding.namespace, namespace), same(binding.account, account))
-
-    candidates = bindings_by_cluster(graph)[cluster]
-    # Pod Identity wins where a service account has both.
-    binding = max(filter(meant, candidates), key=lambda it: it.method == POD_IDENTITY, default=None)
-    own = either(some(map(meant, candidates)), other_source)
-    if own is False and not _shows_identities(graph, cluster, title):
-        own = None
-    hosts = [it for it in groups_of(graph, cluster) if fits(pod, it.labels, it.taints) is not False]
-    on_host = truth(dig(pod, "hostNetwork"))
-    reaches = either(
-        on_host,
-        some(it.pods_reach_metadata for it in hosts),
-        no(sure(bool(hosts) and shows_all_groups(graph, cluster))),
-    )
-    return Client(
-        title,
-        resource,
-        cluster,
-        f"{namespace}/{account}",
-        None,
-        binding,
-        own,
-        hosts,
-        on_host,
-        reaches,
-    )
-
-
-def _shows_identities(graph: Graph, cluster: Cluster, title: str) -> bool:
+def _shows_identities(graph: Graph, client: Client) -> bool:
     """Whether an identity, if there were one, would be in this stack."""
-    if in_doubt(graph, ASSOCIATION) or may_install(graph, cluster, "eksctl|annotate") is not False:
+    scripted = may_install(graph, client.cluster, "eksctl|annotate") is not False
+    if scripted or in_doubt(graph, ASSOCIATION):
         return False
-    return cluster.resource is not None or _has_role_for(graph, title)
+    return client.cluster.resource is not None or bool(roles_made_for(graph, client.title))
 
 
 @view
-def _has_role_for(graph: Graph, title: str) -> bool:
-    """Whether the stack makes a role for this controller, other than a node's."""
-    node_roles = {group.role for group in node_groups(graph)}
-    others = (role for role in graph.of_type(ROLE) if role not in node_roles)
-    return any(names_action(graph, role, _TELLING_ACTIONS.get(title, "")) for role in others)
+def roles_made_for(graph: Graph, title: str) -> list[Resource]:
+    """The roles that pods can assume and whose policies spell out this controller's work."""
+    return [
+        role
+        for role in graph.of_type(ROLE)
+        if any(names_action(graph, role, it) for it in _TELLING_ACTIONS.get(title, ()))
+        and re.search("WebIdentity|pods.eks", text(role.inputs, "assumeRolePolicy"))
+    ]
+
+
+def unused_role(graph: Graph, client: Client) -> Resource | None:
+    """A role made for this kind of controller that no controller is given."""
+    peers = [it for it in clients(graph) if it.title == client.title and it is not client]
+    if any(
+        it.own_credentials is not False and not (it.binding and it.binding.role) for it in peers
+    ):
+        return None
+    used = {it.binding.role for it in peers if it.binding}
+    return next((it for it in roles_made_for(graph, client.title) if it not in used), None)
 
 
 def permitted(graph: Graph, client: Client, request: Request) -> Maybe:

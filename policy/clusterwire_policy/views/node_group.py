@@ -75,6 +75,11 @@ class NodeGroup:
         return from_base64(self.user_data) or self.user_data
 
     @property
+    def subnets(self) -> list[str]:
+        keys = ("subnetIds", "vpcZoneIdentifiers", "availabilityZones")
+        return [subnet for key in keys for subnet in texts(self.resource.inputs, key)]
+
+    @property
     def can_scale(self) -> Maybe:
         return None if None in (self.minimum, self.maximum) else self.minimum != self.maximum
 

@@ -4,6 +4,7 @@ from ..graph import Graph, Resource
 from ..unknowns import UNKNOWN, is_unknown
 from . import grouped, only, view
 from .clusters import Cluster, candidate_clusters, eks_clusters, nearest_cluster
+from .controllers import AUTOSCALER, HANDLER, running
 from .iam import Request
 from .node_group import (
     ASG,
@@ -19,9 +20,11 @@ from .node_group import (
 from .objects import clusters_deployed_to
 from .references import follow, resolve, sources
 from .roles import can
+from .scheduling import parse_labels
 from .values import dig, text
 
 TAG = "aws:autoscaling/tag:Tag"
+HOOK = "aws:autoscaling/lifecycleHook:LifecycleHook"
 
 
 @view
@@ -105,6 +108,25 @@ def _by_hint(graph: Graph) -> dict[str, list[Cluster]]:
     return hints
 
 
+@view
+def _claims(graph: Graph) -> dict[str, list[Cluster]]:
+    """The tag keys by which a controller knows its groups, with that controller's cluster."""
+    claims: dict[str, list[Cluster]] = {}
+    for controller in (*running(graph, HANDLER), *running(graph, AUTOSCALER)):
+        specs = ",".join(controller.flag_values("node-group-auto-discovery")).replace(
+            "asg:tag=", ""
+        )
+        keys = {controller.setting("managed-tag"), *parse_labels(specs.split(","))}
+        for key in keys - {"", UNKNOWN}:
+            claims.setdefault(key, []).append(controller.cluster)
+    return claims
+
+
+@view
+def _hooked(graph: Graph) -> set[Resource | None]:
+    return {group_named(graph, hook, "autoscalingGroupName") for hook in graph.of_type(HOOK)}
+
+
 def _cluster_of(graph: Graph, group: NodeGroup) -> Cluster | None:
     said = [group.bootstrap.cluster.get(key, "") for key in ("endpoint", "name")]
     prefixes = ("kubernetes.io/cluster/", AUTOSCALER_TAG)
@@ -112,8 +134,14 @@ def _cluster_of(graph: Graph, group: NodeGroup) -> Cluster | None:
     for hint in (*said, *tagged):
         if found := only(_by_hint(graph).get(hint, ())):
             return found
+    claims = [
+        it for key in {*group.tags, *group.instance_tags} for it in _claims(graph).get(key, ())
+    ]
+    hooked = group.resource in _hooked(graph) or "initialLifecycleHooks" in group.resource.inputs
     is_node = (
         tagged
+        or claims
+        or (hooked and group.launch == UNKNOWN and running(graph, HANDLER))
         or group.kind != ASG
         or group.bootstrap.form not in ("", UNKNOWN)
         or group.image.family != UNKNOWN
@@ -121,7 +149,7 @@ def _cluster_of(graph: Graph, group: NodeGroup) -> Cluster | None:
     )
     if not is_node:
         return None
-    if found := nearest_cluster(graph, group.resource):
+    if found := nearest_cluster(graph, group.resource) or only(claims):
         return found
     return only(candidate_clusters(graph) or clusters_deployed_to(graph)) or _unplaced(graph)
 

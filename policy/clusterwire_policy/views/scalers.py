@@ -63,6 +63,17 @@ def scalers_by_name(graph: Graph) -> dict[tuple[object, str, str, str], list[Sca
     return grouped(scalers(graph), lambda scaler: scaler.key)
 
 
+@view
+def vertical_scalers(graph: Graph) -> dict[tuple[object, str, str, str], list[Manifest]]:
+    """VerticalPodAutoscalers, by the `Scaler.key` of their target."""
+
+    def key(it: Manifest) -> tuple[object, str, str, str]:
+        target = dig(it.spec, "targetRef")
+        return it.cluster, it.namespace, text(target, "kind"), text(target, "name")
+
+    return grouped(of_kind(graph, "VerticalPodAutoscaler"), key)
+
+
 def _metrics(manifest: Manifest) -> list[Metric]:
     declared = items(manifest.spec, "metrics")
     if not declared:

@@ -89,6 +89,15 @@ cases.sound(
     then=node_role_scales,
 )
 
+cases.error(
+    "its role is made but not given, in another stack's cluster",
+    NO_ANNOTATION,
+    drop("Cluster cluster"),
+)
+cases.unverified(
+    "another stack may give it one", NO_ANNOTATION, drop("Cluster cluster", "Role scaler")
+)
+
 cases.rule("pod-identity-agent")
 cases.error("no agent", drop("Addon agent"))
 cases.error("node may not ask", drop("RolePolicyAttachment system-AmazonEKSWorkerNodePolicy"))
@@ -227,6 +236,34 @@ cases.warning(
 )
 cases.sound("never empty", put("Group batch", "tags.1", GONE), put("Group batch", "minSize", 1))
 
+DISK = put("Job report", f"{CONTAINER}.resources.requests.ephemeral-storage", "9Gi")
+cases.rule("template-resources")
+cases.error("no disk", DISK)
+cases.sound(
+    "tagged",
+    DISK,
+    add(
+        "Group batch",
+        "tags",
+        {"key": f"{eks.TAG}/node-template/resources/ephemeral-storage", "value": "20Gi"},
+    ),
+)
+
+
+def database(it):
+    spec = {"selector": {}, "template": {"spec": {"containers": []}}, "volumeClaimTemplates": [{}]}
+    k8s.apps.v1.StatefulSet("database", spec=spec, opts=it.opts)
+
+
+cases.rule("zonal-volumes")
+cases.warning("two zones", add("NodeGroup system", "subnetIds", "subnet-b"), then=database)
+cases.sound("one zone", then=database)
+
+cases.rule("autoscaler-without-groups")
+cases.error(
+    "no provider", put("Deployment scaler", f"{CONTAINER}.command", ["./cluster-autoscaler"])
+)
+
 cases.rule("template-taints")
 cases.warning("no colon", put("Group batch", "tags.2.value", "NoSchedule"))
 cases.warning("promised but not applied", swap(*USER_DATA, 'batch = ["only:NoSchedule"]', ""))
@@ -284,10 +321,7 @@ cases.sound("pull only", swap(ECR, "policyArn", "ReadOnly", "PullOnly"))
 def managed_user_data(text):
     def create(it):
         data = base64.b64encode(text.encode()).decode()
-        template = aws.ec2.LaunchTemplate(
-            "system", user_data=data, metadata_options=eks.IMDS, name="system"
-        )
-        assert template
+        aws.ec2.LaunchTemplate("system", user_data=data, metadata_options=eks.IMDS, name="system")
 
     return create
 

@@ -21,7 +21,6 @@ PROVIDER_ID = " --kubelet-arg provider-id=hcloud://$ID"
 
 def pools(old, new):
     def edit(resources):
-        put("Secret cloud", "data.unused", "")(resources)
         secret = next(it for it in resources if it.name == "cloud" and it.type.endswith("Secret"))
         holder = secret.inputs["stringData"]
         holder["pools"] = holder.pop("pools.json")
@@ -89,6 +88,14 @@ cases.sound(
     ),
 )
 cases.sound("found by name", pools(PROVIDER_ID, ""))
+
+cases.error(
+    "pool of another stack's cluster",
+    NO_CCM,
+    drop("Server first", "Server second", "Server agent", "Command second", "Command kubeconfig"),
+    pools(PROVIDER_ID, ""),
+    pools("kubelet-arg: [cloud-provider=external]", ""),
+)
 
 cases.rule("k3s-flags")
 cases.error("ranges differ", swap(*SECOND, "10.244.0.0", "10.245.0.0"))
@@ -170,7 +177,18 @@ cases.error("node-ip of another server", swap(*FIRST, "--node-ip=10.0.1.1", "--n
 cases.error("pool in another zone", value("autoscalingGroups.0.region", "ash"))
 cases.sound("another location of the zone", put("Server agent", "location", "fsn1"))
 
+PRIVATE = " --flannel-iface enp7s0"
+ON_STATIC_NODES = (
+    swap(*FIRST, " --node-ip", f"{PRIVATE} --node-ip"),
+    swap(*SECOND, "setup server", f"setup server{PRIVATE}"),
+    swap(*AGENT, " --node-taint", f"{PRIVATE} --node-taint"),
+)
+cases.rule("flannel-interface")
+cases.error("not in the pool", *ON_STATIC_NODES)
+cases.sound("everywhere", *ON_STATIC_NODES, pools(PROVIDER_ID, PROVIDER_ID + PRIVATE))
+
 cases.rule("hetzner-autoscaler-config")
+cases.warning("a key from a later version", value("image.tag", "v1.34.5"))
 cases.error("file not mounted", value("extraVolumeSecrets.pools.mountPath", "/etc/pools"))
 cases.error("file too new", value("image.tag", "v1.32.7"))
 cases.error("plain JSON in the variable", value("extraEnv.HCLOUD_CLUSTER_CONFIG", "{}"))
@@ -182,6 +200,7 @@ cases.error(
 cases.sound("keys in Go's spelling", pools("nodeConfigs", "NodeConfigs"))
 cases.sound(
     "the legacy variable",
+    value("extraEnv.HCLOUD_IMAGE", "debian-13"),
     value("extraEnv.HCLOUD_CLUSTER_CONFIG_FILE", GONE),
     value(
         "extraEnv.HCLOUD_CLOUD_INIT",

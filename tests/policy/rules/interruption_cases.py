@@ -63,11 +63,25 @@ cases.warning("account-wide, own tag", then=rule_for({"source": ["aws.health"]})
 cases.unverified("pattern unknown", put(*PATTERN, UNKNOWN))
 cases.sound("Karpenter's own queue", then=rule_for(SPOT, lambda it: aws.sqs.Queue("karpenter")))
 cases.sound("two clusters", then=two_clusters)
+cases.sound(
+    "by the end of the ARN",
+    rewrite(
+        *PATTERN,
+        lambda old: old.replace(
+            '"detail": {"AutoScalingGroupName": ["',
+            '"resources": [{"suffix": "autoScalingGroupName/',
+        ).replace('"]}}', '"}]}'),
+    ),
+)
 
-OTHER_QUEUE = lambda it: aws.sqs.Queue("other")  # noqa: E731
+
+def other_queue(_):
+    return aws.sqs.Queue("other")
+
+
 cases.rule("dead-event-rule")
 cases.error(
-    "group filter", then=rule_for({**SPOT, "detail": {"AutoScalingGroupName": ["a"]}}, OTHER_QUEUE)
+    "group filter", then=rule_for({**SPOT, "detail": {"AutoScalingGroupName": ["a"]}}, other_queue)
 )
 cases.error("wrong source", then=rule_for({**SPOT, "source": ["aws.autoscaling"]}))
 cases.error(
@@ -79,7 +93,7 @@ cases.error(
 )
 cases.sound(
     "a field that it has",
-    then=rule_for({**SPOT, "detail": {"instance-action": ["terminate"]}}, OTHER_QUEUE),
+    then=rule_for({**SPOT, "detail": {"instance-action": ["terminate"]}}, other_queue),
 )
 
 cases.rule("unusable-events")
@@ -145,6 +159,10 @@ cases.error(
     "launch hook only",
     swap("LifecycleHook batch", "lifecycleTransition", "TERMINATING", "LAUNCHING"),
 )
+cases.error(
+    "no target, in another stack's cluster",
+    drop("EventTarget lifecycle", "Cluster cluster", "LaunchTemplate batch"),
+)
 cases.error("no target", drop("EventTarget lifecycle"))
 cases.error("rule names another group", groups("batch"))
 cases.error(
@@ -192,7 +210,7 @@ cases.error(
     "two clusters", copied("Chart drainer", "Chart batch-eu-drainer", "queueURL"), then=two_clusters
 )
 cases.error("Karpenter", then=karpenter(lambda it: it.queue))
-cases.sound("Karpenter on its own", then=karpenter(OTHER_QUEUE))
+cases.sound("Karpenter on its own", then=karpenter(other_queue))
 
 POLICY = ("Role drainer", "inlinePolicies.0.policy")
 ANY_GROUP = rewrite(

@@ -64,6 +64,20 @@ cases.rule("two-scalers")
 cases.error("KEDA", then=scaled_object(lambda it: it.target))
 cases.sound("KEDA alone", drop(HPA, BUDGET), then=scaled_object(lambda it: it.target))
 
+
+def vertical(mode):
+    def create(it):
+        spec = {"targetRef": it.target, "updatePolicy": {"updateMode": mode}}
+        k8s.apiextensions.CustomResource(
+            "sizes", api_version="autoscaling.k8s.io/v1", kind="VerticalPodAutoscaler", spec=spec
+        )
+
+    return create
+
+
+cases.warning("vertical on the same resource", then=vertical("Auto"))
+cases.sound("vertical that only recommends", then=vertical("Off"))
+
 cases.rule("missing-metrics-server")
 cases.error("none", drop("Addon metrics"))
 cases.unverified("another stack's cluster", drop("Addon metrics", "Cluster cluster"))
