@@ -1,9 +1,7 @@
 """Mutated graphs never crash a rule, and an unknown value never turns into an error."""
 
 import copy
-import functools
 import random
-from pathlib import Path
 
 import pytest
 
@@ -11,9 +9,10 @@ from clusterwire_policy import testing
 from clusterwire_policy.analysis import FAILED
 from clusterwire_policy.unknowns import UNKNOWN
 from tests.policy.programs import apps, eks, k3s
+from tests.policy.rules.cases import CASES
 from tests.policy.support import GONE, rebuilt, sound
 
-ROUNDS = 50
+ROUNDS = 100
 JUNK = [
     GONE,
     None,
@@ -32,20 +31,12 @@ JUNK = [
     {"": {}},
     UNKNOWN,
 ]
-GRAPHS = {
-    "eks": lambda: sound(eks.with_ocean),
-    "k3s": lambda: sound(k3s.build),
-    "apps": lambda: sound(apps.build),
-    **{
-        stack: functools.partial(testing.plan, Path(__file__).parents[2], stack)
-        for stack in ("eks-spot", "hetzner")
-    },
-}
+PROGRAMS = {"eks": eks.with_ocean, "k3s": k3s.build, "apps": apps.build}
 
 
-@pytest.fixture(scope="module", params=GRAPHS)
+@pytest.fixture(scope="module", params=PROGRAMS)
 def graph(request):
-    original = GRAPHS[request.param]()
+    original = sound(PROGRAMS[request.param])
     return rebuilt(original, copy.deepcopy(original.resources))
 
 
@@ -106,3 +97,17 @@ def test_an_unknown_value_never_creates_an_error(graph):
         assert not errors, [key for _, key, _ in changes]
         doubts += len(findings)
     assert doubts, "the mutations reached nothing that a rule reads"
+
+
+def test_an_unknown_value_adds_no_error_to_a_miswired_graph():
+    chance = random.Random(3)
+    for case in (it for it in CASES if it.level and not it.then):
+        miswired = case.graph()
+        changes = [(*slot, UNKNOWN) for slot in chance.sample(all_slots(miswired), 6)]
+
+        before, after = (
+            {(it.rule, it.urn) for it in findings_with(miswired, applied) if it.level == "error"}
+            for applied in ([], changes)
+        )
+
+        assert after - before == set(), (case.title, [key for _, key, _ in changes])

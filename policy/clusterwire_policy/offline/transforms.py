@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from pulumi.runtime import settings
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.sync_await import _sync_await
+
+
+def _function(token: str) -> Any:
+    # Imported here, because SDKs from before transforms lack the module.
+    from pulumi.runtime._callbacks import _CallbackServicer
+
+    return next(
+        it._callbacks[token] for it in _CallbackServicer._servicers if token in it._callbacks
+    )
 
 
 def transform(request: Any, callbacks: Iterable[Any]) -> None:
@@ -26,8 +34,7 @@ def transform(request: Any, callbacks: Iterable[Any]) -> None:
             properties=request.object,
             options=options,
         )
-        server: Any = settings.SETTINGS.callbacks
-        answer = _sync_await(server._callbacks[callback.token](question.SerializeToString()))
+        answer = _sync_await(_function(callback.token)(question.SerializeToString()))
         request.object.CopyFrom(answer.properties)
         request.ignoreChanges[:] = answer.options.ignore_changes
         request.dependencies[:] = answer.options.depends_on

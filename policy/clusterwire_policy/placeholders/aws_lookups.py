@@ -90,9 +90,10 @@ def _zones(args: dict[str, Any], region: str) -> dict[str, Any]:
     for word, letter in _COMPASS.items():
         rest = rest.replace(word, letter)
     code = area + rest.replace("-", "")
+    # Numbered past any real zone, some of which programs rightly refuse.
     zones = {
         f"{region}{letter}": f"{code}-az{number}"
-        for number, letter in enumerate("abcdef", 1)
+        for number, letter in enumerate("abcdef", 11)
         if f"{region}{letter}" not in args.get("excludeNames", ())
         and f"{code}-az{number}" not in args.get("excludeZoneIds", ())
     }

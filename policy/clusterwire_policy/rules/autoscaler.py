@@ -55,7 +55,11 @@ def group_not_discovered(graph: Graph, autoscaler: AwsAutoscaler) -> Verdicts:
             f"The autoscaler is told to scale {name}, but the cluster has no Auto Scaling group "
             "of that name."
         )
-        yield when(both(no(exists), sure(shows_all_groups(graph, cluster))), owner, message)
+        yield when(
+            both(no(exists), sure(shows_all_groups(graph, cluster) and not is_unknown(name))),
+            owner,
+            message,
+        )
     for group in groups:
         limit = autoscaler.listed_maxima.get(group.asg_name)
         if limit is not None and group.maximum is not None:

@@ -9,6 +9,7 @@ from ..views.handlers import (
     RULE,
     Handler,
     handlers,
+    has_direct_hook,
     hears_of,
     is_hooked,
     rule_reports,
@@ -18,7 +19,7 @@ from ..views.iam import Request
 from ..views.identity import calls_aws, client_of, is_stranded, permitted
 from ..views.logic import both, either, every, no, some, sure
 from ..views.node_group import ASG, MANAGED, NodeGroup, asg_arn
-from ..views.node_groups import HOOK, groups_of, shows_all_groups
+from ..views.node_groups import groups_of, shows_all_groups
 from ..views.queues import (
     arn_of,
     key_allows,
@@ -122,13 +123,11 @@ def group_not_drained(graph: Graph, handler: Handler) -> Verdicts:
         yield when(
             None, handler.controller.resource, "The handler's queue misses its groups' events."
         )
-    groups = _own_groups(graph, handler)
-    if handler.shows_all_feeds and not handler.feeds and not groups:
-        direct = any(it.inputs.get("notificationTargetArn") for it in graph.of_type(HOOK))
+    if handler.shows_all_feeds and not handler.feeds and not has_direct_hook(graph):
         meant_to = handler.controller.cluster.resource or graph.of_type(RULE)
         message = "No rule targets the handler's queue, so it will never drain a node."
-        yield when(sure(bool(meant_to) and not direct), handler.controller.resource, message)
-    for group in groups:
+        yield when(sure(bool(meant_to)), handler.controller.resource, message)
+    for group in _own_groups(graph, handler):
         start, end = sentence(group.label), "Its nodes will be terminated undrained."
         hooked, heard = is_hooked(graph, group), hears_of(graph, handler, group)
         # With spot warnings and no lifecycle rule at all, only scale-in goes undrained.

@@ -55,7 +55,15 @@ def missing_identity(graph: Graph, client: Client) -> Verdicts:
         client.resource,
         f"{start}, and its nodes keep pods from instance metadata. Every call to AWS will fail.",
     )
-    if unaided and client.reaches_metadata is None and (role := unused_role(graph, client)):
+    shut_out = client.on_host_network is False and all(
+        it.pods_reach_metadata is False for it in client.hosts
+    )
+    if (
+        unaided
+        and shut_out
+        and client.reaches_metadata is None
+        and (role := unused_role(graph, client))
+    ):
         yield when(
             True,
             client.resource,

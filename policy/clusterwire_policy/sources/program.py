@@ -40,7 +40,7 @@ def run_stack(
         output, _ = child.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         raise CannotCheck(
-            f"The program did not finish in {timeout:g} seconds. It may be waiting for a network "
+            f"The program did not finish in {timeout:g} s. It may be waiting for a network "
             "or for input. If it is only slow, raise --timeout."
         ) from None
     finally:

@@ -48,10 +48,10 @@ _PROGRAMS = {
 }
 # How each shows in the name of a chart or file that cannot be read.
 _HINTS = {
-    HCCM: r"hcloud-c|hccm|ccm[-.]|cloud-controller",
+    HCCM: r"hccm|\bccm\b|cloud-controller",
     METRICS_SERVER: r"metrics-server|prometheus-adapter",
     NIFIKOP: r"nifikop",
-    OCEAN_CONTROLLER: r"ocean|spotinst",
+    OCEAN_CONTROLLER: r"\bocean|spotinst",
     POD_IDENTITY_AGENT: r"pod-identity",
 }
 

@@ -12,7 +12,7 @@ from .controllers import HANDLER, Controller, running
 from .events import GROUP_FIELD, TERMINATE, TERMINATING, matches
 from .identity import calls_aws
 from .logic import Maybe, both, either, no, some, sure
-from .node_group import NodeGroup
+from .node_group import ASG, NodeGroup
 from .node_groups import HOOK, group_named
 from .references import follow, physical_name, resolve
 from .values import dig, from_json, items, same, text, truth
@@ -124,9 +124,7 @@ def termination_hooks(graph: Graph, group: NodeGroup) -> list[Hook]:
 
 @view
 def _has_stray_hook(graph: Graph) -> bool:
-    vague_name = any(
-        is_unknown(physical_name(it)) for it in graph.of_type("aws:autoscaling/group:Group")
-    )
+    vague_name = any(is_unknown(physical_name(it)) for it in graph.of_type(ASG))
     return any(
         vague_name or is_unknown(text(it.inputs, "autoscalingGroupName"))
         for it in _hooks(graph)[None]
@@ -136,6 +134,16 @@ def _has_stray_hook(graph: Graph) -> bool:
 def is_hooked(graph: Graph, group: NodeGroup) -> Maybe:
     hooked = some(hook.on_termination for hook in termination_hooks(graph, group))
     return either(hooked, no(sure(not _has_stray_hook(graph))))
+
+
+@view
+def has_direct_hook(graph: Graph) -> bool:
+    """Whether any hook may send its events to a queue by itself."""
+    inline = [
+        it for group in graph.of_type(ASG) for it in items(group.inputs, "initialLifecycleHooks")
+    ]
+    settings = [*inline, *(hook.inputs for hook in graph.of_type(HOOK))]
+    return any(text(it, "notificationTargetArn") for it in settings)
 
 
 def delivers_directly(graph: Graph, hook: Hook, handler: Handler) -> Maybe:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..graph import Graph, Resource
-from ..unknowns import UNKNOWN
+from ..unknowns import UNKNOWN, is_unknown
 from . import grouped, view
 from .bindings import (
     ADDON,
@@ -14,6 +14,7 @@ from .bindings import (
     ASSOCIATION,
     POD_IDENTITY,
     Binding,
+    bindings,
     bindings_by_cluster,
 )
 from .clusters import Cluster, in_doubt, named_cluster
@@ -25,7 +26,7 @@ from .node_groups import groups_of, shows_all_groups
 from .objects import find, is_absent, may_install
 from .roles import ROLE, can, names_action
 from .scheduling import fits
-from .values import dig, entry, given, same, text, text_map, truth
+from .values import dig, entry, from_yaml, given, same, text, text_map, truth
 
 _CREDENTIAL_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_SHARED_CREDENTIALS_FILE")
 _EBS_ADDON = "aws-ebs-csi-driver"
@@ -74,10 +75,11 @@ def clients(graph: Graph) -> list[Client]:
             "kube-system",
             ADDON_ACCOUNTS[_EBS_ADDON],
         )
-        configured = addon.inputs.get("configurationValues") or addon.inputs.get(
-            "podIdentityAssociations"
-        )
-        found.append(_resolved(graph, client, {}, other_source=None if configured else False))
+        settings = text(addon.inputs, "configurationValues")
+        pod = dig(from_yaml(settings), 0, "controller")
+        hidden = is_unknown(settings + str(addon.inputs.get("podIdentityAssociations")))
+        other_source = None if hidden or re.search("role-arn|AWS_|awsAccess", settings) else False
+        found.append(_resolved(graph, client, pod, other_source))
     return found
 
 
@@ -115,6 +117,9 @@ def _resolved(graph: Graph, client: Client, pod: Any, other_source: Maybe) -> Cl
 
     cluster = client.cluster
     candidates = bindings_by_cluster(graph)[cluster]
+    if not cluster.kind:
+        # Nothing says which cluster the provider reaches, so any association may be for it.
+        candidates = [*candidates, *(it for it in bindings(graph) if it.method == POD_IDENTITY)]
     # Pod Identity wins where a service account has both.
     client.binding = max(
         filter(meant, candidates), key=lambda it: it.method == POD_IDENTITY, default=None

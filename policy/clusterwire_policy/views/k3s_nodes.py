@@ -53,7 +53,7 @@ def node_from(resource: Resource, label: str, user_data: str) -> K3sNode:
 
 def asset_text(graph: Graph, asset: object) -> str:
     path = asset if isinstance(asset, str) else text(asset, "path")
-    return text(asset, "text") if not path else graph.files.get(path, UNKNOWN)
+    return graph.files.get(path, UNKNOWN) if path else text(asset, "text") or UNKNOWN
 
 
 @view

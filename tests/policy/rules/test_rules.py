@@ -6,10 +6,8 @@ from clusterwire_policy import testing
 from clusterwire_policy.analysis import FAILED
 from clusterwire_policy.rules import RULES
 from tests.policy.programs import apps, eks, k3s
-from tests.policy.rules import eks_cases, hetzner_cases, interruption_cases, workload_cases
+from tests.policy.rules.cases import CASES
 from tests.policy.support import sound
-
-CASES = [*eks_cases.cases, *interruption_cases.cases, *hetzner_cases.cases, *workload_cases.cases]
 
 
 @pytest.mark.parametrize("program", [eks.build, eks.with_ocean, k3s.build, apps.build])

@@ -1,0 +1,5 @@
+"""Every case, from every topic."""
+
+from tests.policy.rules import eks_cases, hetzner_cases, interruption_cases, workload_cases
+
+CASES = [*eks_cases.cases, *interruption_cases.cases, *hetzner_cases.cases, *workload_cases.cases]

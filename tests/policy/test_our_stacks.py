@@ -1,0 +1,41 @@
+"""The checker knows nothing of our components, and must pass them on their merits."""
+
+import copy
+from pathlib import Path
+
+import pytest
+
+from clusterwire_policy import testing
+from clusterwire_policy.reports.plan import plan_text
+from clusterwire_policy.views.wiring import wires
+from tests.policy.support import rebuilt, verdicts
+
+ROOT = Path(__file__).parents[2]
+STACKS = sorted(path.name.split(".")[1] for path in (ROOT / "stacks").glob("Pulumi.*.yaml"))
+# What to take out, by the end of its type or the name of its chart, and the error that follows.
+WIRES = {
+    ":OpenIdConnectProvider": "oidc-provider",
+    ":PodIdentityAssociation": "missing-identity",
+    ":LifecycleHook": "group-not-drained",
+    ":QueuePolicy": "queue-not-writable",
+    "ocean-kubernetes-controller": "ocean-controller",
+    "hcloud-cloud-controller-manager": "missing-cloud-controller",
+    "nifikop": "nifi-operator",
+}
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_a_stack_is_verified_in_full_and_cutting_any_wire_is_an_error(stack):
+    graph = testing.plan(ROOT, stack)
+    assert testing.check(graph) == []
+    assert len(list(plan_text(graph, stack, wires(graph)))) <= 28
+
+    cuts = 0
+    for ending, rule in WIRES.items():
+        kept = [
+            it for it in graph.resources if not it.inputs.get("chart", it.type).endswith(ending)
+        ]
+        if len(kept) < len(graph.resources):
+            cuts += 1
+            assert ("error", rule) in verdicts(rebuilt(graph, copy.deepcopy(kept)))
+    assert cuts

@@ -1,0 +1,75 @@
+"""The pack's policies, called as the SDK calls them. tests/integration runs the real engine."""
+
+from types import SimpleNamespace
+
+import pytest
+from pulumi_policy import PolicyResource
+from pulumi_policy.proxy import UNKNOWN_OBJECT_VALUE, unknown_checking_proxy
+
+from clusterwire_policy.pack import policies
+from tests.policy.exports import web
+
+
+@pytest.fixture
+def preview(tmp_path, monkeypatch):
+    """The messages of the mandatory and the advisory policy, on a preview with no outputs."""
+    monkeypatch.delenv("CLUSTERWIRE_CONFIG", raising=False)
+
+    def run(states, settings=""):
+        (tmp_path / "clusterwire.toml").write_text(settings)
+        recorder, *judges = policies(tmp_path / "clusterwire.toml")
+        provider = SimpleNamespace(urn="urn:pulumi:dev::shop::pulumi:providers:kubernetes::default")
+        options = SimpleNamespace(ignore_changes=[])
+        resources = []
+        for it in states:
+            recorder.validate(
+                SimpleNamespace(
+                    urn=it["urn"], props=unknown_checking_proxy(it["inputs"]), opts=options
+                ),
+                None,
+            )
+            resources.append(
+                PolicyResource(it["type"], {}, it["urn"], "", options, provider, None, [], {})
+            )
+        messages = {judge.enforcement_level.value: [] for judge in judges}
+        for judge in judges:
+            said = messages[judge.enforcement_level.value]
+            judge.validate(
+                SimpleNamespace(resources=resources),
+                lambda text, urn=None, said=said: said.append(text),
+            )
+        return messages["mandatory"], messages["advisory"]
+
+    return run
+
+
+def test_errors_block_and_warnings_advise_despite_unknown_values(preview):
+    states = [*web(kind="StatefulSet"), *web("api", replicas=2.0)]
+    states[0]["inputs"]["spec"]["template"] = UNKNOWN_OBJECT_VALUE
+
+    (error,), (warning,) = preview(states)
+
+    assert error.startswith("error[scaler-target] HorizontalPodAutoscaler web: ")
+    assert warning.startswith("warning[replicas-not-ignored] Deployment api: ")
+
+
+def test_doubts_make_one_advisory(preview):
+    blocking, (advice,) = preview([web("a")[1], web("b")[1]])
+
+    assert blocking == []
+    assert advice.startswith("unverified: scaler-target.")
+
+
+def test_a_suppressed_error_only_advises(preview):
+    settings = '[[suppress]]\nrule = "scaler-target"\nresource = "web"\nreason = "Argo owns it"'
+
+    blocking, (advice,) = preview(web(kind="StatefulSet"), settings)
+
+    assert blocking == []
+    assert advice.endswith("Reason: Argo owns it")
+
+
+def test_bad_settings_block(preview):
+    (message,), _ = preview(web(), "[level]")
+
+    assert "Did you mean 'levels'?" in message
