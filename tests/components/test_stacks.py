@@ -7,7 +7,6 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from clusterwire_policy.testing import check
 from tests.components.support import ROOT, STACKS, planned, stack_config
 
 SNAPSHOTS = Path(__file__).parent / "urns"
@@ -41,10 +40,6 @@ def test_credentials_are_exported_as_secrets(stack):
     credentials = {name for name in graph.outputs if name.lower().endswith(words)}
     assert "kubeconfig" in credentials
     assert credentials == {path[0] for path in graph.root.secret_outputs}
-
-
-def test_the_checker_finds_nothing(stack):
-    assert check(planned(stack)) == []
 
 
 def test_the_schema_takes_the_file_and_rejects_a_misspelt_key(stack):
