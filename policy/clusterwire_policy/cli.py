@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import traceback
 from pathlib import Path
 
 from . import commands
@@ -108,6 +109,17 @@ def run(arguments: list[str]) -> int:
     except CannotCheck as error:
         lines = str(error).expandtabs(4).splitlines()
         print("\n".join(map(printable, lines)), file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        # Python would exit with 1, which means a finding, and the text may quote a secret.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        print(
+            f"Could not check: {type(error).__name__} at {place}. Please report this as a bug.",
+            file=sys.stderr,
+        )
         return 2
     return status
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from .graph import Graph
 from .unknowns import is_unknown, known_parts
 from .views import view
-from .views.values import dig
+from .views.values import dig, strings
 
 # Shorter texts, such as `true` or `gp3`, would blank out ordinary words.
 _MIN_LENGTH = 6
@@ -58,12 +57,3 @@ def secret_config(config: Mapping[str, str], secret_keys: Iterable[str]) -> set[
             except ValueError:
                 found.add(text)
     return {text for text in found if not is_unknown(text)}
-
-
-def strings(value: Any) -> Iterator[str]:
-    """Every string value inside this one."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings(item)

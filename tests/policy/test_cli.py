@@ -122,6 +122,16 @@ def test_explain(clusterwire, line, rule):
     assert "Fix: " in result.out
 
 
+def test_a_bug_is_not_taken_for_a_finding(clusterwire, monkeypatch):
+    monkeypatch.setattr("clusterwire_policy.analysis.check", lambda graph: int("hunter2"))
+
+    result = clusterwire("check", saved(export(web())))
+
+    assert result.status == 2
+    assert result.err.startswith("Could not check: ValueError at test_cli.py:")
+    assert "hunter2" not in result.err
+
+
 def test_rules_lists_every_rule(clusterwire):
     assert re.findall(r"^  (\S+)", clusterwire("rules").out, re.MULTILINE) == list(RULES)
 

@@ -12,16 +12,20 @@ from tests.policy.support import rebuilt, verdicts
 
 ROOT = Path(__file__).parents[2]
 STACKS = sorted(path.name.split(".")[1] for path in (ROOT / "stacks").glob("Pulumi.*.yaml"))
-# What to take out, by the end of its type or the name of its chart, and the error that follows.
+# A type's name, a chart or an add-on to take out, and the error that follows.
 WIRES = {
-    ":OpenIdConnectProvider": "oidc-provider",
-    ":PodIdentityAssociation": "missing-identity",
-    ":LifecycleHook": "group-not-drained",
-    ":QueuePolicy": "queue-not-writable",
+    "OpenIdConnectProvider": "oidc-provider",
+    "LifecycleHook": "group-not-drained",
+    "QueuePolicy": "queue-not-writable",
+    "eks-pod-identity-agent": "pod-identity-agent",
     "ocean-kubernetes-controller": "ocean-controller",
     "hcloud-cloud-controller-manager": "missing-cloud-controller",
     "nifikop": "nifi-operator",
 }
+
+
+def part(resource):
+    return resource.inputs.get("chart") or resource.inputs.get("addonName") or resource.type
 
 
 @pytest.mark.parametrize("stack", STACKS)
@@ -32,9 +36,7 @@ def test_a_stack_is_verified_in_full_and_cutting_any_wire_is_an_error(stack):
 
     cuts = 0
     for ending, rule in WIRES.items():
-        kept = [
-            it for it in graph.resources if not it.inputs.get("chart", it.type).endswith(ending)
-        ]
+        kept = [it for it in graph.resources if not part(it).endswith(ending)]
         if len(kept) < len(graph.resources):
             cuts += 1
             assert ("error", rule) in verdicts(rebuilt(graph, copy.deepcopy(kept)))

@@ -1,6 +1,6 @@
 """The children of pulumi_eks's components, which a plugin makes and mocks would never see.
 
-Only what bears on wiring is made. Self-managed groups are recorded as existing, but unread.
+Only what bears on wiring is made. The default group and the older NodeGroup exist, but unread.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from .. import wire
-from ..unknowns import unknown_text
+from ..placeholders.subject import b64
+from ..unknowns import UNKNOWN, unknown_text
 
 if TYPE_CHECKING:
     from .monitor import Monitor
@@ -33,9 +34,10 @@ def expand(monitor: Monitor, component: State) -> dict[str, Any]:
         return maker.cluster()
     if component["type"] == "eks:index:ManagedNodeGroup":
         return maker.managed_group()
-    if component["type"] in ("eks:index:NodeGroup", "eks:index:NodeGroupV2"):
-        group = maker.child(_GROUP, "", {}, external=True)
-        return {"autoScalingGroup": _reference(group), "autoScalingGroupName": group["id"]}
+    if component["type"] == "eks:index:NodeGroupV2":
+        return {"autoScalingGroup": _reference(maker.self_managed_group())}
+    if component["type"] == "eks:index:NodeGroup":
+        return {"autoScalingGroupName": maker.child(_GROUP, "", {}, external=True)["id"]}
     if component["type"] == "eks:index:Addon":
         maker.child("aws:eks/addon:Addon", "", {**maker.args, "clusterName": maker.cluster_name()})
     return {}
@@ -47,6 +49,12 @@ def _reference(state: State) -> dict[str, Any]:
 
 def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def _pairs(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    return {} if value is None else {UNKNOWN: UNKNOWN}
 
 
 class _Maker:
@@ -68,14 +76,20 @@ class _Maker:
         found = self.monitor.states.get(urn, {}) if isinstance(urn, str) else {}
         return wire.decode(found.get("outputs", {}).get(key)) or unknown_text(urn, key)
 
+    def cluster_output(self, key: str) -> Any:
+        """From the cluster that `cluster` names, whether as its component or as its core."""
+        given = self.args.get("cluster")
+        urn = given.get("cluster") if isinstance(given, dict) else self.output(given, "eksCluster")
+        return self.output(urn, key)
+
     def cluster_name(self) -> Any:
-        cluster = self.args.get("cluster")
-        urn = (
-            cluster.get("cluster")
-            if isinstance(cluster, dict)
-            else self.output(cluster, "eksCluster")
-        )
-        return self.args.get("clusterName") or self.output(urn, "name")
+        return self.args.get("clusterName") or self.cluster_output("name")
+
+    def ignored(self, size: str) -> list[str]:
+        return [
+            *self.component["ignoreChanges"],
+            *([size] if self.args.get("ignoreScalingChanges") else ()),
+        ]
 
     def cluster(self) -> dict[str, Any]:
         args = self.args
@@ -190,10 +204,63 @@ class _Maker:
             )
         if any(args.get(key) for key in _TEMPLATE_KEYS.split()):
             inputs.setdefault("launchTemplate", {"id": unknown_text(self.name, "template")})
-        ignored = ["scalingConfig.desiredSize"] if args.get("ignoreScalingChanges") else []
-        ignored += self.component["ignoreChanges"]
-        return {
-            "nodeGroup": _reference(
-                self.child("aws:eks/nodeGroup:NodeGroup", "", inputs, ignoreChanges=ignored)
-            )
+        ignored = self.ignored("scalingConfig.desiredSize")
+        group = self.child("aws:eks/nodeGroup:NodeGroup", "", inputs, ignoreChanges=ignored)
+        return {"nodeGroup": _reference(group)}
+
+    def self_managed_group(self) -> State:
+        args = self.args
+        profile = args.get("instanceProfileName") or self.output(
+            args.get("instanceProfile"), "name"
+        )
+        launch = _given(
+            iamInstanceProfile={"name": profile},
+            instanceType=args.get("instanceType"),
+            metadataOptions=args.get("metadataOptions"),
+            tagSpecifications=args.get("launchTemplateTagSpecifications"),
+            userData=self._user_data(),
+            vpcSecurityGroupIds=[unknown_text(self.name, "sg")],
+        )
+        template = self.child("aws:ec2/launchTemplate:LaunchTemplate", "-launchTemplate", launch)
+        tags = {
+            f"kubernetes.io/cluster/{self.cluster_name()}": "owned",
+            **_pairs(args.get("autoScalingGroupTags")),
         }
+        inputs = {
+            "minSize": args.get("minSize", 1),
+            "maxSize": args.get("maxSize", 2),
+            "desiredCapacity": args.get("desiredCapacity", 2),
+            "launchTemplate": {"id": template["id"]},
+            "tags": [
+                {"key": key, "value": tag, "propagateAtLaunch": True} for key, tag in tags.items()
+            ],
+        }
+        return self.child(_GROUP, "", inputs, ignoreChanges=self.ignored("desiredCapacity"))
+
+    def _user_data(self) -> str:
+        """Says what the component's own would say, whichever operating system that is for."""
+        args = self.args
+        if any(
+            args.get(key)
+            for key in ("nodeUserDataOverride", "nodeadmExtraOptions", "bottlerocketSettings")
+        ):
+            return unknown_text(self.name, "userData")
+        labels = ",".join(f"{key}={label}" for key, label in _pairs(args.get("labels")).items())
+        taints = ",".join(
+            f"{key}={_pairs(taint).get('value')}:{_pairs(taint).get('effect')}"
+            for key, taint in _pairs(args.get("taints")).items()
+        )
+        flags = [
+            f"--node-labels={labels}",
+            f"--register-with-taints={taints}",
+            args.get("kubeletExtraArgs", ""),
+        ]
+        cluster = dict.fromkeys(
+            ("certificateAuthority", "cidr"), unknown_text(self.name, "cluster")
+        )
+        cluster.update(name=self.cluster_name(), apiServerEndpoint=self.cluster_output("endpoint"))
+        return b64(
+            json.dumps(
+                {"kind": "NodeConfig", "spec": {"cluster": cluster, "kubelet": {"flags": flags}}}
+            )
+        )

@@ -13,6 +13,7 @@ from . import (
     hetzner_autoscaler,
     hetzner_network,
     identity,
+    inputs,
     joining,
     k3s,
     nifi,
@@ -27,29 +28,10 @@ from . import (
 from .rule import Rule
 
 _MODULES = (
-    *(
-        identity,
-        trust,
-        autoscaler,
-        scale_from_zero,
-        joining,
-        ec2_nodes,
-        event_rules,
-        handler,
-        queue,
-    ),
-    *(
-        ocean,
-        provider_ids,
-        k3s,
-        hetzner_network,
-        hetzner_autoscaler,
-        controllers,
-        workloads,
-        budgets,
-        nifi,
-        nifi_groups,
-    ),
+    *(identity, trust, autoscaler, scale_from_zero, joining, ec2_nodes),
+    *(event_rules, handler, queue, ocean),
+    *(provider_ids, k3s, hetzner_network, hetzner_autoscaler),
+    *(controllers, inputs, workloads, budgets, nifi, nifi_groups),
 )
 
 TOPICS: dict[str, list[Rule]] = {

@@ -1,21 +1,16 @@
 """Any controller, on either cloud."""
 
-import difflib
-
 from ..graph import Graph
 from ..unknowns import is_unknown
-from ..views.chart_keys import CHART_KEYS
 from ..views.charts import UNINITIALIZED, autoscaler_renders
 from ..views.clusters import Cluster
 from ..views.controllers import AUTOSCALER, HANDLER, HCCM, Controller, controllers, running
 from ..views.k3s_nodes import SERVER
 from ..views.logic import both, no, some, sure
 from ..views.node_groups import shows_all_groups
-from ..views.nodes import clusters_with_nodes, node_kinds
-from ..views.objects import find, is_absent, releases
-from ..views.releases import Release
+from ..views.nodes import clusters_with_nodes, has_nodes_on_demand, node_kinds
 from ..views.scheduling import Taint, fits, is_reserved, tolerates
-from ..views.values import dig, dotted, mapping, older, truth
+from ..views.values import dotted, older, truth
 from .rule import Verdicts, listing, rule, sentence, when
 
 
@@ -106,70 +101,6 @@ def autoscaler_version_skew(graph: Graph, controller: Controller) -> Verdicts:
 
 
 @rule(
-    "unread-chart-value",
-    "warning",
-    lambda graph: [it for it in releases(graph) if it.chart in CHART_KEYS],
-    fix="Move or rename the key to one that the chart's values.yaml has.",
-)
-def unread_chart_value(graph: Graph, release: Release) -> Verdicts:
-    """A known chart reads every values key that it is given.
-
-    Helm ignores any other key without a word. In a version whose keys are not on record, an
-    unfamiliar key is unverified.
-    """
-    oldest, newest, known = CHART_KEYS[release.chart]
-    on_record = not release.pinned or (release.version and oldest <= release.version <= newest)
-    paths = [f"{path}.{key}".lstrip(".") for path, keys in known.items() for key in keys.split()]
-    for path, keys in known.items():
-        for key in mapping(release.values, *filter(None, path.split("."))):
-            full = f"{path}.{key}".lstrip(".")
-            if key not in keys.split() and full != "global":
-                moved = [it for it in paths if it.lower().endswith(f".{key.lower()}")]
-                near = moved or difflib.get_close_matches(full, paths, 1, 0.75)
-                hint = f" Did you mean {near[0]}?" if near else ""
-                message = f"Chart {release.chart} does not read {full}.{hint}"
-                yield when(sure(bool(on_record) and not is_unknown(key)), release.resource, message)
-    old, new = dig(release.values, "managedAsgTag"), dig(release.values, "managedTag")
-    if old and not new and on_record and release.complete:
-        yield when(
-            True,
-            release.resource,
-            "The chart always sets managedTag, which overrides managedAsgTag.",
-        )
-
-
-@rule(
-    "missing-object",
-    "error",
-    controllers,
-    fix="Create the object under that exact name, in the controller's namespace, with "
-    "that key. Pulumi adds a suffix unless metadata.name is set.",
-    symptoms=["CreateContainerConfigError", "couldn't find key"],
-)
-def missing_object(graph: Graph, controller: Controller) -> Verdicts:
-    """A controller's service account, and the Secrets and ConfigMaps of its environment, exist.
-
-    A pod can use only those of its own namespace, and does not start without them.
-    """
-    workload, account = controller.workload, controller.account
-    if account != "default" and not find(graph, workload, "ServiceAccount", account):
-        message = (
-            f"{sentence(controller.title)} runs as {workload.namespace}/{account}, which the "
-            "stack does not create. It will get no pod."
-        )
-        yield when(
-            is_absent(graph, workload, "ServiceAccount", account), controller.resource, message
-        )
-    for source in controller.sources:
-        where = f"{source.kind} {controller.workload.namespace}/{source.name}"
-        message = (
-            f"{sentence(controller.title)} needs key {source.key} of {where}, which the stack "
-            "does not provide. Its pod will not start."
-        )
-        yield when(source.missing, controller.resource, message)
-
-
-@rule(
     "controller-unschedulable",
     "error",
     lambda graph: [it for it in controllers(graph) if it.title in (AUTOSCALER, HANDLER, HCCM)],
@@ -193,7 +124,7 @@ def controller_unschedulable(graph: Graph, controller: Controller) -> Verdicts:
             controller.resource,
             message,
         )
-    if not kinds or graph.of_type("aws:eks/fargateProfile:FargateProfile"):
+    if not kinds or has_nodes_on_demand(graph, cluster):
         return
     hosts = [it for it in kinds if not it.starts_empty or controller.title == HANDLER]
     room = some(fits(pod, it.labels, it.taints) for it in hosts)

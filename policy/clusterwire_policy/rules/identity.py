@@ -42,7 +42,8 @@ def missing_identity(graph: Graph, client: Client) -> Verdicts:
 
     At a metadata hop limit of 1, the default of AL2023 managed groups, pods cannot borrow their
     node's role or region. IRSA and Pod Identity inject both, so a missing region is the first
-    symptom; setting one only uncovers the missing credentials.
+    symptom; setting one only uncovers the missing credentials. For the EBS CSI add-on and the load
+    balancer controller, it is a warning.
     """
     unaided = no(client.own_credentials)
     start = (
@@ -54,21 +55,13 @@ def missing_identity(graph: Graph, client: Client) -> Verdicts:
         both(unaided, no(client.reaches_metadata)),
         client.resource,
         f"{start}, and its nodes keep pods from instance metadata. Every call to AWS will fail.",
+        client.level,
     )
-    shut_out = client.on_host_network is False and all(
-        it.pods_reach_metadata is False for it in client.hosts
-    )
-    if (
-        unaided
-        and shut_out
-        and client.reaches_metadata is None
-        and (role := unused_role(graph, client))
-    ):
-        yield when(
-            True,
-            client.resource,
-            f"{start}. Role {role.name} was made for it, but never reaches it.",
-        )
+    # In another stack's cluster the nodes may be out of sight, but a role left over tells as much.
+    borrowed = client.cluster.resource is None and client.on_host_network is False
+    if unaided and borrowed and (role := unused_role(graph, client)):
+        message = f"{start}. Role {role.name} was made for it, but never reaches it."
+        yield when(True, client.resource, message)
     closed = [group.label for group in client.hosts if group.pods_reach_metadata is False]
     if unaided and client.reaches_metadata and closed and not client.on_host_network:
         message = f"{start}. It will crash whenever it lands on {listing(closed)}."
@@ -167,7 +160,7 @@ def aws_region(graph: Graph, client: Client) -> Verdicts:
             f"{title} is set to {region}, but its cluster is in {home}. It will find none of the "
             "cluster's resources."
         )
-        yield when(differs(region, home), client.resource, message)
+        yield when(differs(region, home), client.resource, message, client.level)
     elif client.title == AUTOSCALER and client.binding:
         message = f"{title} is given no region, and relies on the identity webhook to inject one."
         yield when(True, client.resource, message, "warning")
@@ -179,4 +172,6 @@ def aws_region(graph: Graph, client: Client) -> Verdicts:
     if client.title == LOAD_BALANCER_CONTROLLER:
         told = given(controller.flag("aws-vpc-id") or controller.flag("aws-vpc-tags"))
         message = f"{title} is given no VPC and cannot reach instance metadata. It will crash."
-        yield when(no(either(told, client.reaches_metadata)), client.resource, message)
+        yield when(
+            no(either(told, client.reaches_metadata)), client.resource, message, client.level
+        )

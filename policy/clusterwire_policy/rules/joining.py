@@ -39,7 +39,7 @@ def node_not_authorised(graph: Graph, group: NodeGroup) -> Verdicts:
     assert group.cluster is not None
     if not group.profile:
         yield when(
-            True,
+            sure(group.cluster.resource is not None or group.bootstrap.form in REQUIRED),
             group.resource,
             f"{sentence(group.label)} has no instance profile, so its nodes cannot sign in.",
         )

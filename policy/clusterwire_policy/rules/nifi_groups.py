@@ -4,7 +4,7 @@ from ..graph import Graph
 from ..unknowns import UNKNOWN
 from ..views.controllers import NIFIKOP, running
 from ..views.logic import both, every, no, some
-from ..views.manifests import Manifest
+from ..views.manifests import WORKLOAD_KINDS, Manifest
 from ..views.nifi import (
     NIFI_CLUSTER,
     NifiGroup,
@@ -14,7 +14,7 @@ from ..views.nifi import (
     nifi_groups,
     pod_labels,
 )
-from ..views.objects import is_absent
+from ..views.objects import in_cluster, is_absent
 from ..views.references import ignores
 from ..views.scalers import scalers_by_target
 from ..views.values import (
@@ -68,6 +68,9 @@ def nifi_group_settings(graph: Graph, group: NifiGroup) -> Verdicts:
     """
     manifest, nifi = group.manifest, group.nifi
     owner, spec, start = manifest.resource, manifest.spec, manifest.label
+    api_version = text(manifest.body, "apiVersion") or owner.type.split(":")[1]
+    message = f"{start} asks for a version other than v1alpha1, the only one that its kind has."
+    yield when(differs(api_version, f"{manifest.group}/v1alpha1"), owner, message)
     wakes = any(it.manifest.kind == "ScaledObject" for it in scalers_by_target(graph)[manifest])
     message = (
         f"{start} starts at zero replicas. Its nodes are removed, and a pod autoscaler will never "
@@ -134,6 +137,12 @@ def nifi_selector(graph: Graph, group: NifiGroup) -> Verdicts:
                 "undo the other's scaling."
             )
             yield when(group.selects(labels), owner, message)
+    for workload in in_cluster(graph, manifest.cluster, *WORKLOAD_KINDS):
+        labels = text_map(workload.spec, "template", "metadata", "labels")
+        counted = both(same(workload.namespace, manifest.namespace), group.selects(labels))
+        yield when(
+            counted, owner, f"{manifest.label} counts the pods of {workload.label} as its own."
+        )
     for node in items(group.nifi.spec, "nodes") if group.nifi else ():
         assert group.nifi is not None
         adopted = group.selects(text_map(node, "labels"))

@@ -196,7 +196,7 @@ def ocean_rival(graph: Graph, ocean: NodeGroup) -> Verdicts:
     "error",
     lambda graph: [group for group in node_groups(graph) if group.kind in (OCEAN, LAUNCH_SPEC)],
     fix="Give the launch spec and the kubelet's user data the same labels and taints. Choose "
-    "instance types with one of whitelists, blacklists and filters.",
+    "instance types with one of whitelists, blacklists and filters, and set max_size.",
 )
 def ocean_pool_settings(graph: Graph, pool: NodeGroup) -> Verdicts:
     """An Ocean pool describes the nodes that it really launches.
@@ -212,6 +212,8 @@ def ocean_pool_settings(graph: Graph, pool: NodeGroup) -> Verdicts:
             owner,
             f"{pool.label} sets {listing(choices)}, which exclude each other.",
         )
+        message = f"{pool.label} has no max_size, so it may grow to 1,000 instances."
+        yield when("maxSize" not in inputs, owner, message, "warning")
         return
     labels = {text(it, "key"): text(it, "value") for it in items(inputs, "labels")}
     taints = taints_from(items(inputs, "taints"))

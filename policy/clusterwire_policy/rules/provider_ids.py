@@ -6,7 +6,8 @@ from ..views.clusters import Cluster
 from ..views.controllers import AUTOSCALER, HCCM, is_installed, running
 from ..views.hetzner_pools import hetzner_clusters, nodes_of, pools_of
 from ..views.k3s_nodes import K3sNode
-from ..views.logic import Maybe, both, either, every, no, some
+from ..views.logic import Maybe, both, either, every, no, some, sure
+from ..views.objects import clusters_deployed_to, releases_in
 from ..views.values import differs, same
 from .rule import Verdicts, rule, sentence, when
 
@@ -52,7 +53,9 @@ def missing_cloud_controller(graph: Graph, cluster: Cluster) -> Verdicts:
             "k3s leaves its nodes to a cloud controller that this stack does not install. They "
             "stay tainted until one is."
         )
-        yield when(both(absent, waits), server.resource, message)
+        # A stack that deploys nothing into its cluster leaves all of that to another.
+        deploys = cluster in clusters_deployed_to(graph) or bool(releases_in(graph, cluster))
+        yield when(both(absent, waits, sure(deploys)), server.resource, message)
 
 
 @rule(
@@ -114,7 +117,8 @@ def wrong_provider_id(graph: Graph, cluster: Cluster) -> Verdicts:
                 f"{start} sets a provider-id that is not hcloud:// followed by each server's own "
                 "id."
             )
-            yield when(not valid and not is_unknown(given_id[:9]), node.resource, message)
+            certain = node.setup.complete and not is_unknown(given_id[:9])
+            yield when(both(not valid, sure(certain)), node.resource, message)
         message = (
             f"{start} registers under a name other than its server's, so Hetzner's controller "
             "will not find it."
@@ -127,6 +131,6 @@ def wrong_provider_id(graph: Graph, cluster: Cluster) -> Verdicts:
 def _is_renamed(node: K3sNode) -> Maybe:
     name = node.setup.value("node-name") or node.boot.hostname
     # A name that a script works out at boot is taken to be the server's own.
-    if not name or is_unknown(name) or "{{" in name:
+    if not name or is_unknown(name):
         return node.setup.enabled("with-node-id")
     return either(node.setup.enabled("with-node-id"), differs(name, node.server_name.lower()))

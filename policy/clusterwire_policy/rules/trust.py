@@ -152,7 +152,10 @@ def oidc_provider(graph: Graph, binding: Binding) -> Verdicts:
             "every token."
         )
         yield when(no(accepted), provider, message)
-    exists = either(some(providers.values()), may_install(graph, binding.cluster, "oidc"))
+    looked_up = any(it.token.endswith(":getOpenIdConnectProvider") for it in graph.lookups)
+    exists = either(
+        some(providers.values()), may_install(graph, binding.cluster, "oidc"), looked_up
+    )
     yield when(
         both(no(exists), sure(binding.cluster.resource is not None)),
         binding.resource,

@@ -61,10 +61,6 @@ def pattern_of(rule: Resource) -> Any:
 @view
 def handlers(graph: Graph) -> list[Handler]:
     targets = grouped(graph.of_type(TARGET), lambda it: follow(graph, it, "arn", QUEUE))
-    stray_target = any(
-        is_unknown(text(it.inputs, "arn")) and not it.property_dependencies.get("arn")
-        for it in targets[None]
-    )
     found = []
     for controller in filter(calls_aws, running(graph, HANDLER)):
         url = controller.setting("queue-url")
@@ -80,14 +76,18 @@ def handlers(graph: Graph) -> list[Handler]:
         handler.feeds = [
             Feed(handler, rule, target, pattern_of(rule)) for rule, target in rules if rule
         ]
-        handler.shows_all_feeds = (
-            queue is not None
-            and not queue.external
-            and not stray_target
-            and len(rules) == len(handler.feeds)
-        )
+        if queue and not queue.external and len(rules) == len(handler.feeds):
+            handler.shows_all_feeds = not any(_may_target(it, queue) for it in targets[None])
         found.append(handler)
     return found
+
+
+def _may_target(target: Resource, queue: Resource) -> bool:
+    """Whether a target that could not be traced to any queue might be aimed at this one."""
+    arn = text(target.inputs, "arn")
+    if is_unknown(arn):
+        return not target.property_dependencies.get("arn")
+    return ":sqs:" in arn and is_unknown(physical_name(queue))
 
 
 def feeds(graph: Graph) -> list[Feed]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..findings import Level
 from ..graph import Graph, Resource
 from ..unknowns import UNKNOWN, is_unknown
 from . import grouped, view
@@ -53,6 +54,11 @@ class Client:
     """The groups that it may be scheduled on."""
     on_host_network: Maybe = None
     reaches_metadata: Maybe = None
+
+    @property
+    def level(self) -> Level:
+        """Only the controllers that scale and drain nodes can block a deploy."""
+        return "error" if self.title in (AUTOSCALER, HANDLER) else "warning"
 
 
 def calls_aws(controller: Controller) -> Maybe:

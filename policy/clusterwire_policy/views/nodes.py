@@ -8,6 +8,7 @@ from .clusters import Cluster
 from .hetzner_pools import hetzner_clusters, nodes_of
 from .node_group import LAUNCH_SPEC, MANAGED, OCEAN
 from .node_groups import groups_of, node_groups
+from .objects import releases_in
 from .scheduling import Taint
 from .values import text
 
@@ -54,3 +55,14 @@ def node_kinds(graph: Graph, cluster: Cluster) -> list[NodeKind]:
 def clusters_with_nodes(graph: Graph) -> list[Cluster]:
     on_aws = (group.cluster for group in node_groups(graph) if group.cluster)
     return list(dict.fromkeys([*on_aws, *hetzner_clusters(graph)]))
+
+
+def has_nodes_on_demand(graph: Graph, cluster: Cluster) -> bool:
+    """Whether Fargate, Auto Mode or Karpenter may find room for a pod that fits no group."""
+    auto_mode = cluster.resource and text(cluster.resource.inputs, "computeConfig", "enabled")
+    karpenter = any(release.chart == "karpenter" for release in releases_in(graph, cluster))
+    return (
+        karpenter
+        or auto_mode not in (None, "", "false")
+        or bool(graph.of_type("aws:eks/fargateProfile:FargateProfile"))
+    )

@@ -1,5 +1,6 @@
 """Follows a machine's scripts into the files that they write and the scripts that they start."""
 
+import re
 import textwrap
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from .values import from_base64
 
 SHELLS = ("sh", "bash")
 _RUNS_ITS_ARGUMENT = (*SHELLS, "ssh", "eval", "su", "timeout")
+_VARIABLES = re.compile(r"^(export )?(INSTALL_)?K3S_\w+=", re.MULTILINE)
 _MAX_DEPTH = 6
 
 
@@ -29,7 +31,8 @@ class Provisioning:
         path = "" if is_unknown(path) else path
         if content.startswith("#!") or path.endswith(".sh"):
             self.scripts[path or content] = content
-        elif "ExecStart=" in content:
+        elif "ExecStart=" in content or _VARIABLES.search(content):
+            self._started.add(path)
             self.run(content.replace("ExecStart=", ""), depth + 1)
         elif content.strip():
             self.texts[path, content] = None
@@ -47,6 +50,8 @@ class Provisioning:
         start = next((n for n, word in enumerate(words[:3]) if word in self.scripts), None)
         if start is not None and (start == 0 or command.program in (*SHELLS, "source", ".")):
             self._start(words[start], depth, words[start + 1 :], command.environment)
+        elif words[:1] in (["source"], ["."]):
+            self.unreadable |= not any(it in self._started or "-release" in it for it in words[1:])
         elif given is not None and command.program in SHELLS:
             self.run(from_base64(given) or given, depth + 1)
         elif given is not None and (destination(command) or not piped_on):

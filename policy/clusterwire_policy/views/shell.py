@@ -57,6 +57,16 @@ def _printf(words: list[str]) -> str:
     return printed
 
 
+def _either_value(earlier: str, later: str) -> str:
+    """A second, unrelated value is probably another branch's. Of flags, both count."""
+    if len(earlier) + len(later) > _MAX_VALUE:
+        return UNKNOWN
+    if earlier in later:
+        return later
+    flags = all(it.lstrip()[:1] in ("-", "") for it in (earlier, later))
+    return f"{earlier} {later}" if flags else UNKNOWN
+
+
 @dataclass
 class _Script:
     commands: list[Command] = field(default_factory=list)
@@ -173,9 +183,8 @@ class _Reader(WordReader):
             self.open_braces += (words[0] == "{") - (words[0] == "}")
             del words[0]
         for name, value in () if words and "local" not in wrappers else command.environment.items():
-            # A second, unrelated value is probably another branch's.
-            settled = "local" in wrappers or self.variables.get(name, "") in value
-            self.variables[name] = value if settled and len(value) < _MAX_VALUE else UNKNOWN
+            earlier = "" if "local" in wrappers else self.variables.get(name, "")
+            self.variables[name] = _either_value(earlier, value)
         if words or command.environment or command.target:
             self.script.commands.append(command)
         if command.program in ("read", "for"):

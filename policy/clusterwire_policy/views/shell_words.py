@@ -120,6 +120,8 @@ class WordReader(ABC):
         return self.source[self.at + 3 : self.source.find(closing, self.at)]
 
     def _parameter(self, expression: str) -> str:
+        if ":+" in expression:
+            return re.sub(r"\$\w+", UNKNOWN, expression.partition(":+")[2]).replace('"', "")
         name, has_default, default = expression.partition(":?")[0].partition(":-")
         if name in ("@", "*"):
             return UNKNOWN if self.arguments is None else _SPLIT.join(self.arguments)

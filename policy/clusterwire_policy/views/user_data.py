@@ -9,6 +9,8 @@ from ..unknowns import UNKNOWN, is_unknown
 from .values import dig, from_base64, from_yaml, items, text
 
 _CLOUD_CONFIG = re.compile(r"\s*(## *template: *jinja\s+)?#cloud-config", re.IGNORECASE)
+_JINJA = re.compile(r"\s*## *template: *jinja")
+_JINJA_ACTION = re.compile(r"\{\{[^{}]*\}\}")
 _OTHER_HEADERS = ("#!", "#include", "#cloud-boothook", "## template:")
 
 
@@ -51,7 +53,8 @@ def read_boot(data: str) -> Boot:
     data = from_base64(data) or data
     if inner := from_base64(data):
         boot.problem, data = "is base64-encoded twice, and cloud-init removes one layer", inner
-    for content_type, content in parts(data):
+    for content_type, source in parts(data):
+        content = _JINJA_ACTION.sub(UNKNOWN, source) if _JINJA.match(source) else source
         if _CLOUD_CONFIG.match(content) or content_type == "text/cloud-config":
             _read_cloud_config(boot, content)
         elif content_type or content.lstrip().startswith(_OTHER_HEADERS):
@@ -70,7 +73,7 @@ def read_boot(data: str) -> Boot:
 def _read_cloud_config(boot: Boot, content: str) -> None:
     documents = from_yaml(content)
     if documents is None:
-        if not is_unknown(content) and "jinja" not in content[:40]:
+        if not is_unknown(content) and not _JINJA.match(content):
             boot.problem = "is not valid YAML"
         boot.scripts.append(UNKNOWN)
         return

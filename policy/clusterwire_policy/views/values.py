@@ -6,7 +6,7 @@ import ipaddress
 import json
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..unknowns import UNKNOWN, is_unknown, known_parts
@@ -186,3 +186,12 @@ def from_base64(encoded: str) -> str | None:
         return data.decode()
     except (ValueError, zlib.error):
         return None
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string value inside this one."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)

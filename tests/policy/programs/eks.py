@@ -284,6 +284,7 @@ def with_ocean():
     )
     it.ocean = spotinst.aws.Ocean(
         "ocean",
+        max_size=20,
         controller_id="shop-ocean",
         image_id=image.id,
         subnet_ids=["subnet-a"],

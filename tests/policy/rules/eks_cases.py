@@ -63,7 +63,7 @@ cases.error(
     put("PodIdentityAssociation drainer", "clusterName", "shop-eu"),
     then=two_clusters,
 )
-cases.error(
+cases.warning(
     "EBS add-on",
     then=lambda it: aws.eks.Addon("ebs", cluster_name="shop", addon_name="aws-ebs-csi-driver"),
 )
@@ -117,13 +117,18 @@ cases.error(
     ),
 )
 
+COMPLAINT = "Calling __str__ on an Output[T] is not supported."
+cases.rule("output-as-text")
+cases.error("in user data", swap(*USER_DATA, "https://", COMPLAINT))
+cases.sound("in a description", put("LaunchTemplate batch", "description", COMPLAINT))
+
 cases.rule("identity-order")
 cases.warning("no depends_on", option("Chart drainer", "dependencies", ()))
 cases.sound("another controller that waits", then=load_balancer_controller(vpcId="vpc-1"))
 
 cases.rule("aws-region")
 cases.error("another region", put("ConfigMap scaler", "data.region", "us-east-1"))
-cases.error("no VPC at hop limit 1", then=load_balancer_controller())
+cases.warning("no VPC at hop limit 1", then=load_balancer_controller())
 cases.warning("left to the webhook", put("Deployment scaler", f"{CONTAINER}.env.0", GONE))
 cases.sound(
     "the older variable", put("Deployment scaler", f"{CONTAINER}.env.0.name", "AWS_DEFAULT_REGION")

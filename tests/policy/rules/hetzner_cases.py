@@ -97,6 +97,12 @@ cases.error(
     pools("kubelet-arg: [cloud-provider=external]", ""),
 )
 
+cases.sound(
+    "an id from cloud-init's template",
+    pools("#cloud-config", "## template: jinja\\n#cloud-config"),
+    pools("hcloud://$ID", "hcloud://{{ v1.instance_id }}"),
+)
+
 cases.rule("k3s-flags")
 cases.error("ranges differ", swap(*SECOND, "10.244.0.0", "10.245.0.0"))
 cases.error(

@@ -167,6 +167,8 @@ cases.sound(
     then=lambda it: apps.nifi_group("more", {**apps.GROUP_LABELS, "nifi_node_group": "more"}),
 )
 
+cases.error("another workload's pods", add(API, "spec.template.metadata.labels", apps.GROUP_LABELS))
+
 cases.rule("nifi-static-nodes")
 cases.warning("none", put(NIFI, "spec.nodes.0.labels", apps.GROUP_LABELS))
 cases.warning("an index is not enough", option(NIFI, "ignore_changes", ("spec.nodes[0]",)))

@@ -17,6 +17,8 @@ SCRIPTS = {
     "continued line": f"{INSTALL} \\\n  --node-label \\\n  a=b 2>&1 | tee /var/log/k3s",
     "variable": f'L=a; FLAGS="--node-label ${{L}}=b"\n{INSTALL} $FLAGS',
     "default": f'{INSTALL} --node-label "${{LABEL:-a=b}}"',
+    "branches": f"if a; then F='--node-label a=b'; else F=; fi\n{INSTALL} $F ${{I:+--node-ip $I}}",
+    "sourced": f"echo INSTALL_K3S_EXEC=--node-label=a=b >/e; . /e; {INSTALL}",
     "array": f'ARGS=(\n  --node-label # why\n)\nARGS+=(a=b)\n{INSTALL} "${{ARGS[@]}}"',
     "INSTALL_K3S_EXEC": "export INSTALL_K3S_EXEC='agent --node-label a=b'\n"
     "wget -qO- get.k3s.io | sudo -E bash",
@@ -48,7 +50,7 @@ def test_every_spelling_gives_the_same_settings(script):
     "script",
     [
         f"{INSTALL} $(cat /etc/flags)",
-        f"if a; then F=--debug; else F=--selinux; fi\n{INSTALL} $F",
+        f". /etc/site.env\n{INSTALL}",
         f"curl -o {CONFIG} https://example.com/c\n{INSTALL}",
         f"echo '{LINE}' >{CONFIG}\nsed -i '$a debug: true' {CONFIG}\n{INSTALL}",
         f"echo '{LINE}' >{CONFIG}\nsystemctl start k3s-agent",

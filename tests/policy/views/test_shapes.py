@@ -124,3 +124,22 @@ def test_a_pulumi_eks_cluster(ignored, errors):
         )
 
     assert {rule for level, rule in verdicts(run(program)) if level == "error"} == errors
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+def test_a_pulumi_eks_self_managed_group(tagged):
+    def program():
+        cluster = Remote("Cluster", name="shop", version="1.35", skipDefaultNodeGroup=True)
+        tags = {f"k8s.io/cluster-autoscaler/{key}": "true" for key in ("enabled", "shop") if tagged}
+        Remote(
+            "NodeGroupV2",
+            cluster=cluster,
+            minSize=0,
+            ignoreScalingChanges=True,
+            labels={"a": "b"},
+            autoScalingGroupTags=tags,
+        )
+        k8s.helm.v3.Release("a", chart=CHART, values={"autoDiscovery": {"clusterName": "shop"}})
+
+    expected = ("warning", "template-labels") if tagged else ("error", "group-not-discovered")
+    assert expected in verdicts(run(program))
