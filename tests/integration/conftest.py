@@ -4,10 +4,17 @@ import os
 import pytest
 
 from tests.integration import stacks
+from tests.integration.real.kube_api import started
 
 # The stand-ins serve gRPC from this process, which also starts the engine.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 os.environ["GRPC_VERBOSITY"] = "ERROR"
+
+
+@pytest.fixture(scope="session")
+def kube_api(tmp_path_factory):
+    with started(tmp_path_factory.mktemp("kube")) as api:
+        yield api
 
 
 @pytest.fixture

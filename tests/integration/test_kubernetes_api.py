@@ -5,18 +5,15 @@ import yaml
 
 from tests.integration import parts, stacks
 from tests.integration.real import helm
-from tests.integration.real.kube_api import kube_api
 from tests.integration.standins.kubernetes import RELEASE
 from tests.integration.standins.values import with_value
 
 
 @pytest.fixture(scope="session")
-def api(tmp_path_factory):
-    crds = [yaml.load(file.read_text(), yaml.CSafeLoader) for file in parts.crd_files()]
-    with kube_api(tmp_path_factory.mktemp("kube")) as running:
-        for crd in crds:
-            running.define(crd)
-        yield running
+def api(kube_api):
+    for file in parts.crd_files():
+        kube_api.define(yaml.load(file.read_text(), yaml.CSafeLoader))
+    return kube_api
 
 
 def manifests(workspace, kind=None):

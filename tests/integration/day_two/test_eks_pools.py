@@ -141,6 +141,34 @@ def test_splitting_a_managed_pool_by_zone_shares_out_its_nodes_first(grown):
     assert [group.size for group in grown.cloud.all(aws.NODE_GROUP)] == [5, 5, 5]
 
 
+def test_a_self_managed_pool_can_be_removed_only_once_it_is_empty(grown):
+    with grown.section(EKS) as eks:
+        general = eks["pools"].pop(1)
+    refused = grown.up(check=False)
+    assert refused.operations == []
+    assert "15 node(s) would end undrained" in refused.output
+
+    with grown.section(EKS) as eks:
+        eks["pools"].append(general | {"minSize": 0, "maxSize": 0})
+    assert grown.up().did("delete") == []
+    with grown.section(EKS) as eks:
+        eks["pools"].pop()
+
+    [deleted] = grown.up().did("delete", aws.ASG)
+    assert deleted.name.endswith("general")
+
+
+def test_naive_removal_takes_the_hook_before_the_nodes(grown):
+    untagged = "props['tags'] = [t for t in props['tags'] if t['key'] != 'clusterwire/origin']"
+    rewire(grown, aws.ASG, untagged).up()
+    with grown.section(EKS) as eks:
+        eks["pools"].pop(1)
+
+    run = grown.up()
+
+    assert run.came_before(run.did("delete", aws.HOOK), run.did("delete", aws.ASG))
+
+
 @pytest.mark.parametrize("stack", ["eks-spot", "eks-ocean"])
 def test_a_newly_published_image_rolls_nothing(deployed, stack):
     workspace = deployed(stack)

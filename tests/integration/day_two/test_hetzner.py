@@ -107,7 +107,7 @@ def test_an_upgrade_takes_the_servers_in_turn_and_then_the_agents(running):
     installs = [
         done
         for done in run.did("update", REMOTE_COMMAND)
-        if "K3S_VERSION=v1.36" in done.inputs.get("stdin", "")
+        if "K3S_VERSION='v1.36" in done.inputs.get("stdin", "")
     ]
     servers = running.cloud.all(hetzner.SERVER)
     in_order = sorted((s for s in servers if ".server-" in s.name), key=lambda s: s.name)
@@ -138,7 +138,7 @@ def undrained(run):
     return [
         agent.name
         for agent in gone
-        if not (drain := drains(run, f"SERVER_ID={agent.id}"))
+        if not (drain := drains(run, f"SERVER_ID='{agent.id}'"))
         or not run.came_before(drain, [agent])
     ]
 
@@ -160,6 +160,15 @@ def test_static_agents_are_drained_before_they_are_removed(running, edit, gone):
     assert undrained(run) == []
     assert len(run.did("delete", hetzner.SERVER)) == len(drains(run)) == gone
     assert sweeps(run) == {}
+
+
+def test_a_new_server_type_takes_the_agents_in_turn_each_drained_first(running):
+    with running.section(HETZNER) as cluster:
+        pool(cluster, "base")["serverType"] = "cpx42"
+
+    steps = [done.name.partition(".fsn1.")[2] for done in running.up().operations]
+
+    assert steps == ["0.vacate", "0", "0.membership", "1.vacate", "1", "1.membership"]
 
 
 def test_naive_agents_go_undrained(running):

@@ -17,6 +17,9 @@ from tests.integration import parts
 class KubeApi:
     def __init__(self, url, token, authority):
         self.url = url
+        self.kubectl = [parts.tool("kubectl"), "--kubeconfig=/dev/null", f"--server={url}"]
+        self.kubectl += [f"--token={token}", f"--certificate-authority={authority}"]
+        self.kubectl += [f"--cache-dir={authority.parent}/cache"]
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.verify = str(authority)
@@ -86,7 +89,7 @@ def _running(folder, name, flags):
 
 
 @contextmanager
-def kube_api(folder):
+def started(folder):
     token = secrets.token_hex()
     (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
     (folder / "signing.key").write_bytes(

@@ -65,6 +65,15 @@ def _auto_scaling_group(cloud, args):
     }
 
 
+def _tagged_groups(cloud, args):
+    def matches(group, name, values):
+        tags = group.inputs.get("tags", [])
+        return any(f"tag:{tag['key']}" == name and tag["value"] in values for tag in tags)
+
+    found = [g for g in cloud.all(aws.ASG) if all(matches(g, **each) for each in args["filters"])]
+    return {"names": [group.outputs["name"] for group in found]}
+
+
 def _servers(cloud, args):
     terms = [term.partition("=") for term in args["withSelector"].split(",")]
     return {
@@ -89,6 +98,7 @@ def _parameter(cloud, args):
 
 
 _LIVE = {
+    "aws:autoscaling/getAmiIds:getAmiIds": _tagged_groups,
     "aws:autoscaling/getGroup:getGroup": _auto_scaling_group,
     "aws:eks/getAddonVersion:getAddonVersion": _addon_version,
     "aws:eks/getCluster:getCluster": _cluster,

@@ -1,6 +1,7 @@
-"""pulumi-aws. The force-new lists are the `ForceNew` and `RequiresReplace` attributes in
-internal/service/ of hashicorp/terraform-provider-aws; test_aws_provider.py asks the real provider
-whether they still are.
+"""pulumi-aws, after hashicorp/terraform-provider-aws, which it wraps.
+
+test_aws_provider.py checks the force-new lists against the real provider, for each argument that
+a stack sets. A node group's update follows internal/service/eks/node_group.go.
 """
 
 from tests.integration.standins.cloud import Refused
@@ -143,7 +144,6 @@ KINDS = {
     "aws:ec2/route:Route": keyed("routeTableId destinationCidrBlock"),
     "aws:ec2/routeTable:RouteTable": Kind("vpcId"),
     "aws:ec2/routeTableAssociation:RouteTableAssociation": keyed("subnetId gatewayId"),
-    "aws:ec2/securityGroup:SecurityGroup": named("description vpcId"),
     SUBNET: keyed("vpcId cidrBlock", "availabilityZone availabilityZoneId"),
     "aws:ec2/vpc:Vpc": Kind("cidrBlock"),
     ACCESS_ENTRY: keyed("clusterName principalArn", "type"),
@@ -168,13 +168,11 @@ KINDS = {
     ASSOCIATION: keyed("clusterName namespace serviceAccount"),
     "aws:iam/instanceProfile:InstanceProfile": named("path"),
     OIDC_PROVIDER: keyed("url"),
-    "aws:iam/policy:Policy": named("description path"),
     ROLE: named("path"),
     "aws:iam/rolePolicy:RolePolicy": Kind(
         "name namePrefix role", unique="name role", overwrites=True, auto_named="name"
     ),
     "aws:iam/rolePolicyAttachment:RolePolicyAttachment": keyed("role policyArn", overwrites=True),
-    "aws:kms/key:Key": Kind("customerMasterKeySpec keyUsage multiRegion"),
     QUEUE: named("fifoQueue"),
     "aws:sqs/queuePolicy:QueuePolicy": keyed("queueUrl", overwrites=True),
     PARAMETER: Parameter("name dataType", unique="name", auto_named="name"),

@@ -25,7 +25,7 @@ class Kind:
         return [path for path in self.force_new.split() if at(old, path) != at(new, path)]
 
     def deletes_first(self, old, new):
-        # The Terraform bridge's rule: two resources cannot share a name that the program fixed.
+        # As nameRequiresDeleteBeforeReplace in pulumi/pulumi-terraform-bridge decides it.
         return self.auto_named in new and self.auto_named not in new.get("__defaults", [])
 
     def identity(self, outputs):

@@ -59,9 +59,7 @@ def script(operation):
 KINDS = {
     LOCAL_COMMAND: Command("triggers"),
     REMOTE_COMMAND: Command("triggers"),
-    "random:index/randomId:RandomId": Generated(),
     PASSWORD: Generated(),
-    "random:index/randomString:RandomString": Generated(),
     PRIVATE_KEY: Generated(),
     # From internal/provider/resource_time_sleep.go in hashicorp/terraform-provider-time.
     "time:index/sleep:Sleep": Kind("triggers"),

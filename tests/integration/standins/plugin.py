@@ -67,6 +67,9 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
         # Taking no secrets leaves it to the engine to mark the outputs that echo a secret input.
         return provider_pb2.ConfigureResponse(supportsPreview=True)
 
+    def CheckConfig(self, request, context):
+        return provider_pb2.CheckResponse(inputs=request.news)
+
     def DiffConfig(self, request, context):
         old, new = from_wire(request.olds), from_wire(request.news)
         changed = changed_keys(old, new)
