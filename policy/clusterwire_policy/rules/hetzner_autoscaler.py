@@ -5,7 +5,14 @@ from collections import Counter
 
 from ..graph import Graph
 from ..unknowns import UNKNOWN, is_unknown
-from ..views.hetzner_networks import FIREWALL, names_nothing, network_of, range_of, subnet_ranges
+from ..views.hetzner_networks import (
+    FIREWALL,
+    ZONES,
+    names_nothing,
+    network_of,
+    range_of,
+    subnet_ranges,
+)
 from ..views.hetzner_pools import (
     CLOUD_INIT,
     CONFIG,
@@ -92,6 +99,12 @@ def hetzner_autoscaler_config(graph: Graph, autoscaler: HetznerAutoscaler) -> Ve
                 owner,
                 f"The minimum of pool {pool.name} is above its maximum.",
             )
+        misplaced = pool.location in ZONES.values() or "-dc" in pool.location
+        message = (
+            f"Pool {pool.name} is given {pool.location}, a zone or a data centre, where a "
+            "location such as fsn1 belongs."
+        )
+        yield when(misplaced, owner, message)
         invalid = not is_unknown(pool.name) and not _POOL_NAME.fullmatch(pool.name)
         yield when(
             invalid,
@@ -149,14 +162,10 @@ def hetzner_autoscaler_references(graph: Graph, autoscaler: HetznerAutoscaler) -
                 "warning" if type_ == _SSH_KEY else None,
             )
     if private and not controller.variable("HCLOUD_NETWORK"):
-        hosts = [
-            re.sub(r".*//|:\d+/?$", "", pool.node.setup.value("server"))
-            for pool in autoscaler.pools
-        ]
+        whole = range_of(private)
         joins_privately = any(
-            it and whole and it.subnet_of(whole)
-            for it in map(network, hosts)
-            for whole in [range_of(private)]
+            whole and (address := pool.node.join_address) and address.subnet_of(whole)
+            for pool in autoscaler.pools
         )
         message = (
             "HCLOUD_NETWORK is not set, so new servers will be outside the cluster's private "

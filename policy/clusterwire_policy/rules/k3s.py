@@ -4,6 +4,7 @@ from ..graph import Graph
 from ..unknowns import UNKNOWN, is_unknown
 from ..views.clusters import Cluster
 from ..views.controllers import AUTOSCALER, HCCM, running
+from ..views.hetzner_networks import api_addresses, network_of, range_of
 from ..views.hetzner_pools import hetzner_clusters, nodes_of, pools_of
 from ..views.k3s_nodes import K3sNode
 from ..views.k3s_setup import SERVER_ONLY
@@ -123,6 +124,8 @@ def k3s_cannot_join(graph: Graph, cluster: Cluster) -> Verdicts:
     autoscaler passes a pool's cloudInit on unchanged.
     """
     accepted = [it.setup.value(key) for it in cluster.servers for key in ("token", "agent-token")]
+    private, reachable = network_of(cluster), api_addresses(graph, cluster)
+    whole = range_of(private) if private else None
     for pool in pools_of(graph, cluster):
         empty = pool.config is not None and not pool.node.user_data
         yield when(
@@ -149,6 +152,13 @@ def k3s_cannot_join(graph: Graph, cluster: Cluster) -> Verdicts:
             node.resource,
             f"{start} is over Hetzner's limit of 32 KiB.",
         )
+        address = node.join_address
+        if address and whole and reachable and address.subnet_of(whole):
+            message = (
+                f"{sentence(node.label)} joins through an address that no server or load balancer "
+                "has."
+            )
+            yield when(address not in reachable, node.resource, message)
         if setup.role != "agent":
             continue
         token = setup.value("token")

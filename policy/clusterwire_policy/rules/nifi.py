@@ -154,7 +154,11 @@ def nifi_cluster_settings(graph: Graph, nifi: Manifest) -> Verdicts:
     inline = text(properties, "overrideConfigs")
     message = f"{nifi.label} sets no nifi.sensitive.props.key, which clustered nodes must share."
     yield when(
-        both(not supplied, "sensitive.props.key" not in inline, sure(not is_unknown(inline))),
+        both(
+            not supplied,
+            not re.search(r"sensitive\.props\.key *= *\S", inline),
+            sure(not is_unknown(inline)),
+        ),
         owner,
         message,
         "warning",

@@ -1,7 +1,7 @@
 """Autoscaled NiFi groups."""
 
 from ..graph import Graph
-from ..unknowns import UNKNOWN
+from ..unknowns import UNKNOWN, is_unknown
 from ..views.controllers import NIFIKOP, running
 from ..views.logic import both, every, no, some
 from ..views.manifests import WORKLOAD_KINDS, Manifest
@@ -84,9 +84,19 @@ def nifi_group_settings(graph: Graph, group: NifiGroup) -> Verdicts:
     message = f"{start} is not in its cluster's namespace, so it counts none of its own pods."
     yield when(differs(namespace, manifest.namespace), owner, message)
     if nifi is None:
-        absent = is_absent(
-            graph, manifest, NIFI_CLUSTER, text(spec, "clusterRef", "name"), namespace
+        wanted = text(spec, "clusterRef", "name")
+        beside = [
+            it.name
+            for it in in_cluster(graph, manifest.cluster, NIFI_CLUSTER)
+            if same(it.namespace, namespace) is not False
+        ]
+        # A stack that makes a NiFi cluster in that namespace means that one.
+        misses = (
+            bool(beside)
+            and not any(map(is_unknown, (namespace, wanted, *beside)))
+            and wanted not in beside
         )
+        absent = misses or is_absent(graph, manifest, NIFI_CLUSTER, wanted, namespace)
         yield when(absent, owner, f"The clusterRef of {start} names no NifiCluster.")
     else:
         wanted = text(spec, "nodeConfigGroupId")

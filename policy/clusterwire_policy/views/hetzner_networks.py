@@ -4,10 +4,10 @@ from ..graph import Graph, Resource
 from ..unknowns import is_unknown
 from . import grouped, only, view
 from .clusters import Cluster
-from .k3s_nodes import NETWORK, SUBNET
+from .k3s_nodes import NETWORK, SERVER, SUBNET, static_nodes
 from .logic import Maybe
 from .references import follow, physical_name, resolve
-from .values import Network, network, text
+from .values import Network, dig, items, network, text
 
 FIREWALL = "hcloud:index/firewall:Firewall"
 ZONES = {
@@ -53,3 +53,23 @@ def names_nothing(graph: Graph, owner: Resource, value: str, type_: str) -> Mayb
     vague = any(it.external or is_unknown(physical_name(it)) for it in made)
     # An id that is typed in may be the one that an earlier deploy gave.
     return True if made and not vague and not value.isdigit() else None
+
+
+@view
+def _has_other_addresses(graph: Graph) -> bool:
+    """Whether an alias, or a server that is not a node, may stand in front of the API."""
+    attachments = [it.inputs for it in graph.of_type("hcloud:index/serverNetwork:ServerNetwork")]
+    attachments += [block for it in graph.of_type(SERVER) for block in items(it.inputs, "networks")]
+    others = len(graph.of_type(SERVER)) > len(static_nodes(graph))
+    return others or any(dig(it, "aliasIps") for it in attachments)
+
+
+def api_addresses(graph: Graph, cluster: Cluster) -> list[Network] | None:
+    """The private addresses of servers and load balancers, and None unless all are fixed."""
+    balancers = graph.of_type("hcloud:index/loadBalancerNetwork:LoadBalancerNetwork")
+    fixed = [text(it.inputs, "ip") for it in balancers]
+    for node in (it for it in cluster.nodes if it.setup.role != "agent"):
+        fixed += node.addresses or [""]
+    addresses = [address for it in fixed if (address := network(it))]
+    complete = cluster.servers and len(addresses) == len(fixed) and not _has_other_addresses(graph)
+    return addresses if complete else None

@@ -9,7 +9,7 @@ from .k3s_setup import Setup, read_setup
 from .references import attribute, follow, physical_name, resolve, sources
 from .scheduling import Taint, parse_labels, parse_taints
 from .user_data import Boot, read_boot
-from .values import dig, items, text, text_map
+from .values import Network, dig, items, network, text, text_map
 
 SERVER = "hcloud:index/server:Server"
 NETWORK = "hcloud:index/network:Network"
@@ -34,6 +34,11 @@ class K3sNode:
     network: Resource | None = None
     addresses: tuple[str, ...] = ()
     """The private addresses that the program fixes."""
+
+    @property
+    def join_address(self) -> Network | None:
+        """The address in the URL that it joins through, if that is not a name."""
+        return network(self.setup.value("server").partition("//")[2].partition(":")[0])
 
     @property
     def labels(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Who is wired to what, for people to read."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from .identity import clients_of
 from .nifi import nifi_clusters, nifi_groups
 from .node_group import ASG, LAUNCH_SPEC, OCEAN
 from .node_groups import groups_of
+from .references import physical_name
+from .roles import ROLE
 from .scalers import scalers
 
 
@@ -65,11 +68,15 @@ def _interruptions(graph: Graph) -> Iterator[Wire]:
 
 
 def _identities(graph: Graph) -> Iterator[Wire]:
+    names = Counter(role.name for role in graph.of_type(ROLE))
     for binding in bindings(graph):
         users = [it.controller for it in clients_of(graph, binding) if it.controller]
         source = _name(graph, users[0]) if users else binding.label
-        role = f"role {binding.role.name if binding.role else 'of another stack'}"
-        yield Wire(source, f"uses {binding.method} for", role)
+        role = binding.role.name if binding.role else binding.role_arn.rpartition("/")[2]
+        if binding.role and names[role] > 1:
+            # Components may give their roles one logical name, and a diagram would merge them.
+            role = physical_name(binding.role)
+        yield Wire(source, f"uses {binding.method} for", f"role {role}")
 
 
 def _pods(graph: Graph) -> Iterator[Wire]:

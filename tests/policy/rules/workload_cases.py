@@ -128,6 +128,14 @@ cases.error("unknown configuration", put(NIFI, "spec.nodes.0.nodeConfigGroup", "
 cases.error("heap over the limit", put(NIFI, HEAP, "3g"))
 cases.error("kubernetes manager on NiFi 1", put(NIFI, "spec.clusterImage", "apache/nifi:1.28.0"))
 cases.error("no ZooKeeper", put(NIFI, "spec.clusterManager", GONE))
+cases.warning(
+    "blank key",
+    put(
+        NIFI,
+        "spec.readOnlyConfig.nifiProperties",
+        {"overrideConfigs": "nifi.sensitive.props.key=\n"},
+    ),
+)
 cases.warning("no key", put(NIFI, "spec.readOnlyConfig", GONE))
 cases.sound("heap within the limit", put(NIFI, HEAP, "1536m"))
 
@@ -143,7 +151,7 @@ cases.sound(
 cases.rule("nifi-group-settings")
 cases.error("zero replicas", put(GROUP, "spec.replicas", 0))
 cases.error("another namespace", put(GROUP, "spec.clusterRef.namespace", "nifi"))
-cases.error("no such cluster", put(GROUP, "spec.clusterRef.name", "flows"))
+cases.error("no such cluster", put(GROUP, "spec.clusterRef.name", "flows"), drop("Cluster cluster"))
 cases.warning(
     "a strategy that does not exist yet", put(GROUP, "spec.downscaleStrategy", "leastbusy")
 )
