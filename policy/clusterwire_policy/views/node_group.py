@@ -105,9 +105,8 @@ class NodeGroup:
 
 
 def asg_arn(name: str, uuid: str = "id") -> str:
-    return (
-        f"arn:aws:autoscaling::{OFFLINE_ACCOUNT}:autoScalingGroup:{uuid}:autoScalingGroupName/{name}"
-    )
+    group = f"autoScalingGroup:{uuid}:autoScalingGroupName/{name}"
+    return f"arn:aws:autoscaling::{OFFLINE_ACCOUNT}:{group}"
 
 
 def managed_asg_name(resource: Resource) -> str:
