@@ -255,6 +255,6 @@ def test_edited_labels_and_taints_reach_running_nodes(node):
     assert node.calls("k3s kubectl label", "k3s kubectl taint") == [
         "k3s kubectl label node/a gone-",
         "k3s kubectl label --overwrite node/a tier=no",
-        "k3s kubectl taint node/a old:NoSchedule-",
-        "k3s kubectl taint --overwrite node/a gpu=:NoExecute",
+        "k3s kubectl taint node a old:NoSchedule-",
+        "k3s kubectl taint --overwrite node a gpu=:NoExecute",
     ]

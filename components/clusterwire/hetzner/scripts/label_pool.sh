@@ -16,11 +16,11 @@ label_node() {
   present=$(k3s kubectl get "$1" -o 'jsonpath={range .spec.taints[*]} {.key}={.value}:{.effect}{end}')
   for item in $OLD_TAINTS; do
     if [[ " $TAINTS " != *" $item "* && "$present " == *" $item "* ]]; then
-      k3s kubectl taint "$1" "${item%%=*}:${item##*:}-"
+      k3s kubectl taint node "${1#node/}" "${item%%=*}:${item##*:}-"
     fi
   done
   for item in $TAINTS; do
-    k3s kubectl taint --overwrite "$1" "$item"
+    k3s kubectl taint --overwrite node "${1#node/}" "$item"
   done
 }
 
