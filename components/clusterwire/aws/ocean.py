@@ -14,7 +14,7 @@ from clusterwire.core import helm
 from clusterwire.core.component import Component
 from clusterwire.core.extras import require_extra
 from clusterwire.core.faults import Fault, refuse
-from clusterwire.core.fields import TextInput, duplicates
+from clusterwire.core.fields import TextInput, duplicates, secret
 from clusterwire.core.names import unique_name
 from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
 from clusterwire.core.values import merge
@@ -30,7 +30,7 @@ def spot_credentials(args: OceanSpec) -> tuple[TextInput, TextInput]:
     config = pulumi.Config("spotinst")
     return (
         config.require("account") if args.account is None else args.account,
-        config.require_secret("token") if args.token is None else args.token,
+        config.require_secret("token") if args.token is None else secret(args.token),
     )
 
 

@@ -50,8 +50,9 @@ def _text_or_output(value: object) -> str | pulumi.Output[Any]:
     return value if isinstance(value, pulumi.Output) else as_text(value)
 
 
-def secret(value: object) -> pulumi.Output[str]:
-    return cast("pulumi.Output[str]", pulumi.Output.secret(_text_or_output(value)))
+def secret(value: str | pulumi.Output[Any]) -> pulumi.Output[str]:
+    """Components call it, not specs: an Output cannot be made outside a Pulumi program."""
+    return cast("pulumi.Output[str]", pulumi.Output.secret(value))
 
 
 def _network(value: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
@@ -76,7 +77,6 @@ LOWERCASE = BeforeValidator(
 )
 Text = Annotated[str, BeforeValidator(as_text)]
 TextInput = Annotated[str | pulumi.Output[Any], PlainValidator(_text_or_output), _STRING]
-SecretInput = Annotated[str | pulumi.Output[Any], PlainValidator(secret), _STRING]
 Cidr = Annotated[Text, AfterValidator(lambda value: str(_network(value)))]
 Ipv4Cidr = Annotated[Text, AfterValidator(_ipv4_network)]
 DnsLabel = Annotated[

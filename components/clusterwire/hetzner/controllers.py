@@ -8,6 +8,7 @@ import pulumi_kubernetes as k8s
 
 from clusterwire.core import helm
 from clusterwire.core.autoscaler import COMMON_VALUES
+from clusterwire.core.fields import secret
 from clusterwire.core.names import digest
 from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
 from clusterwire.core.values import Values, merge
@@ -28,7 +29,7 @@ _CONFIG_SECRET, _CONFIG_FOLDER = "cluster-autoscaler-config", "/etc/cluster-auto
 _ON_SERVERS = {CONTROL_PLANE_LABEL: "true"}
 
 
-def _secret(
+def _stored(
     name: str, secret_name: str, data: Mapping[str, Any], opts: pulumi.ResourceOptions, **more: Any
 ) -> k8s.core.v1.Secret:
     metadata: Any = {"name": secret_name, "namespace": helm.SYSTEM_NAMESPACE}
@@ -46,7 +47,7 @@ def _after(opts: pulumi.ResourceOptions, resource: pulumi.Resource) -> pulumi.Re
 
 def cloud_controller(name: str, site: Site, opts: pulumi.ResourceOptions) -> k8s.helm.v3.Release:
     """The first release: until it has initialised the nodes, no other pod can start."""
-    credentials = _secret(
+    credentials = _stored(
         name, _CREDENTIALS, {"token": site.token, "network": site.network.id}, opts
     )
     environment = {
@@ -95,7 +96,7 @@ def autoscaler(
         }
     )
     # As a file: some fifteen groups would pass the 128 KiB that Linux allows a variable.
-    stored = _secret(name, _CONFIG_SECRET, {"config.json": config}, opts)
+    stored = _stored(name, _CONFIG_SECRET, {"config.json": config}, opts)
     wiring = {
         "cloudProvider": "hetzner",
         "image": {"tag": AUTOSCALER_IMAGE_TAGS[spec.minor]},
@@ -126,8 +127,8 @@ def snapshot_bucket(
         "bucket": s3.bucket,
         "region": s3.region,
         "folder": site.names.cluster if s3.folder is None else s3.folder,
-        "access-key": s3.access_key,
-        "secret-key": s3.secret_key,
+        "access-key": secret(s3.access_key),
+        "secret-key": secret(s3.secret_key),
     }
     data = {f"etcd-s3-{key}": value for key, value in settings.items()}
-    return _secret(name, S3_SECRET, data, opts, type="etcd.k3s.cattle.io/s3-config-secret")
+    return _stored(name, S3_SECRET, data, opts, type="etcd.k3s.cattle.io/s3-config-secret")

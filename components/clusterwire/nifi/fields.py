@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
-from clusterwire.core.fields import Text, TextInput, as_text, matching, secret
+from clusterwire.core.fields import Text, TextInput, as_text, matching
 
 Release = tuple[int, ...]
 _FIRST_SAFE_OPERATOR = (1, 4, 0)
@@ -65,5 +65,4 @@ Password = Annotated[
     matching(
         r"[^\s*?\[\\]{12,}", "12 or more characters, without spaces or `* ? [ \\`", quote=False
     ),
-    AfterValidator(secret),
 ]

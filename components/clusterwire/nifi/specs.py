@@ -149,7 +149,7 @@ class NifiSpec(Spec):
     """For new volumes. Default: our cluster's, or else the default class."""
     username: Annotated[Text, matching(r"\w[-\w.@]{3,}", "4 or more letters or digits")] = "admin"
     """The one login."""
-    password: Password | None = None
+    password: Password | None = Field(default=None, repr=False)
     """Default: a generated one."""
     hosts: Sequence[
         Annotated[Text, matching(rf"{DNS_LABEL}(\.{DNS_LABEL})*(:\d+)?", "a host or host:port")]

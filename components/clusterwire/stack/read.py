@@ -104,7 +104,7 @@ def _conceal(node: object, free_form: bool = False) -> object:
     """The engine says only that a section holds a secret, not where.
 
     So the text under every key that may hold one is kept out of plain state. Tokens and passwords
-    are secret by their type.
+    are made secret by their components.
     """
     if isinstance(node, Mapping):
         return {

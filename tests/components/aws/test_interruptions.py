@@ -186,6 +186,12 @@ def test_ocean_has_a_matching_controller_and_nothing_of_the_other_scaler():
         assert spec.inputs["instanceMetadataOptions"]["httpPutResponseHopLimit"] == 1
 
 
+def test_a_spot_token_given_as_plain_text_becomes_a_secret():
+    graph = build(pool("spot", kind="ocean", taints="a"), ocean={"token": "in-the-section"})
+    provider = graph.one("pulumi:providers:spotinst")
+    assert (provider.inputs["token"], provider.is_secret("token")) == ("in-the-section", True)
+
+
 def test_a_hundred_pools_of_the_longest_names_stay_within_every_limit():
     pools = [own("p" * 60 + f"{n:03}", perZone=n % 2 == 0) for n in range(100)]
     graph = build(*pools, name="c" * 100, identity="irsa")

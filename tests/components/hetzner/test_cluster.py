@@ -213,6 +213,7 @@ def test_snapshots_go_to_s3_through_the_secret_that_k3s_is_told_of():
     graph = build(snapshots={"s3": s3})
     secret = graph.one(k3s.SECRET, "prod.snapshots")
     assert secret.inputs["stringData"]["etcd-s3-secret-key"] == "hush"
+    assert secret.is_secret("stringData", "etcd-s3-secret-key")
     script = graph.one(k3s.REMOTE, "prod.server-0.set-up").inputs["stdin"]
     assert f"etcd-s3-config-secret: {secret.inputs['metadata']['name']}" in script
     assert "hush" not in script

@@ -64,6 +64,10 @@ def test_bad_input_names_its_key_and_cause(data, key, words):
     assert words in faults_of(NifiSpec.model_validate, data)[key]
 
 
+def test_a_password_is_left_out_of_a_printed_spec():
+    assert "horse" not in repr(NifiSpec.model_validate(section(password="correct-horse-battery")))
+
+
 def test_a_refused_password_is_not_repeated():
     assert (
         "hunter2" not in faults_of(NifiSpec.model_validate, section(password="hunter2"))["password"]

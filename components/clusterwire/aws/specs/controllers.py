@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from clusterwire.core.faults import Fault
-from clusterwire.core.fields import SecretInput, Text, TextInput, duplicates, matching
+from clusterwire.core.fields import Text, TextInput, duplicates, matching
 from clusterwire.core.spec import Spec, check
 from clusterwire.core.values import ChartSpec, touched
 
@@ -86,7 +86,7 @@ class OceanSpec(ChartSpec):
 
     account: TextInput | None = None
     """The Spot account, `act-...`. Default: the setting `spotinst:account`."""
-    token: SecretInput | None = None
+    token: TextInput | None = Field(default=None, repr=False)
     """The Spot token. Default: the secret `spotinst:token`."""
 
 

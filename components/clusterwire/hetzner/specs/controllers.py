@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from clusterwire.core.fields import SecretInput, Text, TextInput, matching
+from clusterwire.core.fields import Text, TextInput, matching
 from clusterwire.core.spec import Spec
 from clusterwire.core.values import ChartSpec
 
@@ -66,9 +66,9 @@ class S3Spec(Spec):
     """The bucket's region."""
     folder: TextInput | None = None
     """Default: the cluster's unique name."""
-    access_key: SecretInput
+    access_key: TextInput = Field(repr=False)
     """Set it with `pulumi config set --secret --path`."""
-    secret_key: SecretInput
+    secret_key: TextInput = Field(repr=False)
     """Set it with `pulumi config set --secret --path`."""
 
 
