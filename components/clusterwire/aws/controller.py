@@ -27,7 +27,8 @@ def controller_identity(
         statements=statements,
         create_service_account=False,
     )
-    return WorkloadIdentity(name, spec, pulumi.ResourceOptions(parent=parent), cluster=cluster)
+    opts = pulumi.ResourceOptions(parent=parent)
+    return WorkloadIdentity(f"{name}.{chart.name}", spec, opts, cluster=cluster)
 
 
 def service_account_values(identity: WorkloadIdentity) -> dict[str, Any]:
