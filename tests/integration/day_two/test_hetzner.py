@@ -116,6 +116,17 @@ def test_an_upgrade_takes_the_servers_in_turn_and_then_the_agents(running):
     assert run.came_before(installs, releases(run, "update", "cluster-autoscaler"))
 
 
+def test_an_upgrade_stops_at_the_server_that_fails(running):
+    [second] = [c for c in running.cloud.all(REMOTE_COMMAND) if c.name.endswith("server-1.set-up")]
+    running.cloud.failing.add(second.urn)
+    edit_version(running)
+
+    run = running.up(check=False)
+
+    assert run.status != 0
+    assert [done.name for done in run.operations] == ["hetzner.server-0.set-up"]
+
+
 def test_removing_an_autoscaled_pool_drains_and_cleans_up_only_its_own_servers(running):
     with running.section(HETZNER) as cluster:
         cluster["pools"].remove(pool(cluster, "workers"))
