@@ -10,9 +10,11 @@ import pulumi_aws as aws
 from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.plans import iam, user_data
 from clusterwire.aws.roles import GrantedRole, by_name, granted_role
-from clusterwire.aws.specs.pools import PoolSpec
+from clusterwire.aws.specs.pools import OceanPoolSpec, PoolSpec, SelfManagedPoolSpec
 from clusterwire.core.fields import TextInput, encode
 from clusterwire.core.names import unique_name
+
+SelfJoiningPool = SelfManagedPoolSpec | OceanPoolSpec
 
 # No CNI policy: the VPC CNI has a role of its own, which the nodes' other pods cannot use.
 _NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly")
@@ -28,12 +30,18 @@ def node_role(
     name: str, parent: pulumi.Resource, pool: PoolSpec, cluster: ClusterRef
 ) -> GrantedRole:
     required = {policy: cluster.aws_policy_arn(policy) for policy in _NODE_POLICIES}
+    # Attached twice, a required policy would be detached when the user's entry is removed.
+    extra = {
+        key: arn
+        for key, arn in by_name(pool.node_policy_arns).items()
+        if key.removeprefix("aws:policy/") not in required
+    }
     return granted_role(
         name,
         parent,
         prefix=iam.role_prefix(cluster.name, pool.name),
         trust=iam.service_trust("ec2.amazonaws.com"),
-        policies={**required, **by_name(pool.node_policy_arns)},
+        policies={**required, **extra},
         tags=cluster.tags,
     )
 
@@ -72,8 +80,7 @@ class SelfJoiningNode:
 def self_joining_node(
     name: str,
     parent: pulumi.Resource,
-    pool: PoolSpec,
-    image_id: TextInput | None,
+    pool: SelfJoiningPool,
     cluster: ClusterRef,
 ) -> SelfJoiningNode:
     opts = pulumi.ResourceOptions(parent=parent)
@@ -101,7 +108,9 @@ def self_joining_node(
     return SelfJoiningNode(
         role=granted.role,
         profile=profile,
-        image_id=_held_image(name, parent, pool, cluster) if image_id is None else image_id,
+        image_id=_held_image(name, parent, pool, cluster)
+        if pool.image_id is None
+        else pool.image_id,
         user_data=text.apply(encode),
         # The control plane and the managed groups are in it, and it admits its own members.
         security_groups=[cluster.resource.vpc_config.cluster_security_group_id],
@@ -110,7 +119,7 @@ def self_joining_node(
 
 
 def _held_image(
-    name: str, parent: pulumi.Resource, pool: PoolSpec, cluster: ClusterRef
+    name: str, parent: pulumi.Resource, pool: SelfJoiningPool, cluster: ClusterRef
 ) -> pulumi.Output[str]:
     """The newest image of the day on which the pool first ran this version.
 
@@ -125,7 +134,8 @@ def _held_image(
     flavour = f"{pool.os}-{pool.architecture}-{cluster.version}"
     return aws.ssm.Parameter(
         f"{name}.{flavour}",
-        name=f"/clusterwire/{cluster.name}/{pool.name}/{flavour}",
+        # With the kind: a pool that changes it creates this anew before the old one goes.
+        name=f"/clusterwire/{cluster.name}/{pool.name}/{pool.kind}-{flavour}",
         description="The image that this pool launches",
         type="String",
         insecure_value=pulumi.Output.unsecret(newest.value),

@@ -67,7 +67,7 @@ class OceanPools(Component):
         launches = [
             (
                 pool,
-                nodes.self_joining_node(self._named(pool.name), self, pool, pool.image_id, cluster),
+                nodes.self_joining_node(self._named(pool.name), self, pool, cluster),
             )
             for pool in pools
         ]

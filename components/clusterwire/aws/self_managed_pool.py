@@ -32,7 +32,7 @@ class SelfManagedPool(Component):
         super().__init__("SelfManagedPool", name, opts)
         self._args, self._cluster = args, cluster
         self._origin = origin_of(opts.parent.pulumi_resource_name if opts and opts.parent else name)
-        self._node = nodes.self_joining_node(name, self, args, args.image_id, cluster)
+        self._node = nodes.self_joining_node(name, self, args, cluster)
         self.role = self._node.role
         self.launch_template = nodes.launch_template(
             name,

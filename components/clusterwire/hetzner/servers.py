@@ -48,7 +48,7 @@ class Servers(Component):
         self._kubeconfig = first.read_secret(
             self._named("kubeconfig"), "/etc/rancher/k3s/k3s.yaml", after, when=site.spec.version
         )
-        self.memberships = self._memberships()
+        self._add_memberships()
         self.register_outputs({})
 
     def kubeconfig(self, host: pulumi.Input[str]) -> pulumi.Output[str]:
@@ -118,16 +118,14 @@ class Servers(Component):
             triggers=[host.server.id],
         )
 
-    def _memberships(self) -> list[pulumi.Resource]:
+    def _add_memberships(self) -> None:
         """A server that is replaced leaves etcd first. A peer does that, as it may be dead."""
         if len(self.hosts) == 1:
-            return []
-        return [
+            return
+        for index, host in enumerate(self.hosts):
             self.hosts[0 if index else 1].membership(
                 self._named(f"server-{index}", "membership"),
                 CONTROL_PLANE_LABEL,
                 host.server,
                 self._child(depends_on=[self.ready]),
             )
-            for index, host in enumerate(self.hosts)
-        ]

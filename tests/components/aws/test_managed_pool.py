@@ -68,6 +68,14 @@ def test_a_spot_pool_from_zero_tells_eks_its_labels_and_taints():
     assert "releaseVersion" not in group.inputs
 
 
+def test_extra_node_policies_are_attached_beside_the_required_ones_and_none_twice():
+    names = ["AmazonEKSWorkerNodePolicy", "AmazonSSMManagedInstanceCore"]
+    graph = build(pools=[pool(nodePolicyArns=[f"arn:aws:iam::aws:policy/{n}" for n in names])])
+    own = [each for each in graph.of_type(eks.ATTACHMENT) if "ManagedPool" in each.urn]
+    attached = sorted(each.inputs["policyArn"].rpartition("/")[2] for each in own)
+    assert attached == ["AmazonEC2ContainerRegistryPullOnly", *names]
+
+
 def test_one_group_a_zone():
     graph = build(pool("work", perZone=True))
     subnets = [[graph.one(eks.SUBNET, f"prod.private.eu-west-1{z}").id] for z in "abc"]
