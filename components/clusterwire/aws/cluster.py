@@ -12,7 +12,7 @@ from clusterwire.aws.network import choose_zones
 from clusterwire.aws.ocean import OceanController, OceanPools, spot_credentials
 from clusterwire.aws.self_managed_pool import SelfManagedPool
 from clusterwire.aws.specs.cluster import EksSpec
-from clusterwire.aws.specs.pools import ManagedPoolSpec, SelfManagedPoolSpec
+from clusterwire.aws.specs.pools import ManagedPoolSpec, SelfManagedPoolSpec, zone_faults
 from clusterwire.aws.termination_handler import TerminationHandler
 from clusterwire.core.component import Component, DeletionGuard
 from clusterwire.core.faults import refuse
@@ -55,7 +55,7 @@ class EksCluster(Component):
         if args.ocean_pools:
             spot_credentials(args.ocean)
         zones, cluster = choose_zones(args.network, self._lookup), args.name or self._named()
-        refuse(args.zone_faults(zones))
+        refuse(zone_faults(args.pools, zones))
         pools = [pool for pool in args.pools if isinstance(pool, SelfManagedPoolSpec)]
         planned = [group for pool in pools for group in pool.group_names(cluster, zones)]
         refuse(undrained_removals(cluster, origin_of(self._named()), planned, self._lookup))

@@ -9,6 +9,7 @@ import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
 from clusterwire.aws.plans.user_data import Join
+from clusterwire.aws.preflight import cluster_exists
 from clusterwire.aws.specs.fields import ClusterName, IdentityMode, SubnetId, Tags, Zone
 from clusterwire.core.faults import Fault
 from clusterwire.core.fields import TextInput
@@ -92,6 +93,6 @@ class ClusterRef(Spec):
     def live_node_groups(self) -> Sequence[str]:
         """The names of the managed groups that exist now."""
         lookup = pulumi.InvokeOptions(parent=self.resource)
-        if self.name not in (aws.eks.get_clusters(opts=lookup).names or ()):
+        if not cluster_exists(self.name, lookup):
             return ()
         return aws.eks.get_node_groups(cluster_name=self.name, opts=lookup).names or ()

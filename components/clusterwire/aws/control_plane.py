@@ -11,7 +11,7 @@ from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.network import Network, choose_zones
 from clusterwire.aws.plans import iam
 from clusterwire.aws.plans.kubeconfig import kubeconfig
-from clusterwire.aws.roles import granted_role
+from clusterwire.aws.roles import by_name, granted_role
 from clusterwire.aws.sign_in import SignIn, aws_sign_in
 from clusterwire.aws.specs.control_plane import ControlPlaneSpec
 from clusterwire.aws.specs.fields import CLUSTER_NAME
@@ -36,6 +36,7 @@ class ControlPlane(Component):
         self._zones = choose_zones(args.network, self._lookup)
         refuse(self._faults(args))
         deployer = aws_sign_in(self)
+        self._region = aws.get_region_output(opts=self._lookup).region
         self._partition = aws.get_partition_output(opts=self._lookup).partition
 
         self.network = Network(name, args.network, self._child(), tags=args.tags)
@@ -136,9 +137,8 @@ class ControlPlane(Component):
             "arn:{}:eks::aws:cluster-access-policy/{}", self._partition, policy
         )
         associations: list[pulumi.Resource] = []
-        for index, arn in enumerate(principals):
-            # Named after the principal, so that it keeps its entry when it moves between lists.
-            key = arn.split(":", 4)[4] if isinstance(arn, str) else f"{policy}-{index}"
+        # Named after the principal, so that it keeps its entry when it moves between lists.
+        for key, arn in by_name(principals, unnamed=policy).items():
             entry = aws.eks.AccessEntry(
                 self._named(key),
                 cluster_name=self.cluster.name,
@@ -160,7 +160,7 @@ class ControlPlane(Component):
 
     def _kubeconfig(self, sign_in: pulumi.Input[SignIn]) -> pulumi.Output[str]:
         facts = pulumi.Output.all(
-            aws.get_region_output(opts=self._lookup).region,
+            self._region,
             self.cluster.endpoint,
             self.cluster.certificate_authority.data,
             sign_in,

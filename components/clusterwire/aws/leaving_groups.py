@@ -6,6 +6,7 @@ import pulumi
 import pulumi_aws as aws
 
 from clusterwire.aws.plans import node_tags
+from clusterwire.aws.preflight import cluster_exists
 from clusterwire.core.faults import Fault
 from clusterwire.core.names import fit
 
@@ -19,7 +20,7 @@ def undrained_removals(
     cluster: str, origin: str, planned: Collection[str], lookup: pulumi.InvokeOptions
 ) -> Iterator[Fault]:
     """A fault for each group of this origin that runs nodes, and that the update would delete."""
-    if cluster not in (aws.eks.get_clusters(opts=lookup).names or ()):
+    if not cluster_exists(cluster, lookup):
         return
     # Despite its name, this look-up lists Auto Scaling groups.
     found = aws.autoscaling.get_ami_ids(

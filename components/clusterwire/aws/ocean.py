@@ -9,14 +9,14 @@ from clusterwire.aws import nodes
 from clusterwire.aws.cluster_ref import ClusterRef
 from clusterwire.aws.plans import node_tags
 from clusterwire.aws.specs.controllers import OceanSpec
-from clusterwire.aws.specs.pools import OceanPoolSpec
+from clusterwire.aws.specs.pools import OceanPoolSpec, zone_faults
 from clusterwire.core import helm
 from clusterwire.core.component import Component
 from clusterwire.core.extras import require_extra
 from clusterwire.core.faults import Fault, refuse
-from clusterwire.core.fields import TextInput, duplicates, secret
+from clusterwire.core.fields import TextInput, secret
 from clusterwire.core.names import unique_name
-from clusterwire.core.scheduling import SYSTEM_TOLERATIONS
+from clusterwire.core.scheduling import SYSTEM_TOLERATIONS, repeated_names
 from clusterwire.core.values import merge
 from clusterwire.versions import OCEAN_CONTROLLER
 
@@ -49,10 +49,7 @@ class OceanPools(Component):
         self.account, self.token = spot_credentials(args)
         import pulumi_spotinst as spotinst  # An extra of its own.
 
-        faults = list(duplicates("pools[{}].name", (p.name for p in pools), "Rename one pool."))
-        for index, pool in enumerate(pools):
-            zone_faults = pool.zone_faults(list(cluster.subnets_by_zone))
-            faults += (fault.under(f"pools[{index}]") for fault in zone_faults)
+        faults = [*repeated_names(pools), *zone_faults(pools, list(cluster.subnets_by_zone))]
         refuse(faults if pools else [Fault("pools", "Ocean needs a pool. Pass one.")])
 
         super().__init__("OceanPools", name, opts)
@@ -65,10 +62,7 @@ class OceanPools(Component):
             lambda region: unique_name(cluster.name, region, limit=30)
         )
         launches = [
-            (
-                pool,
-                nodes.self_joining_node(self._named(pool.name), self, pool, cluster),
-            )
+            (pool, nodes.self_joining_node(self._named(pool.name), self, pool, cluster))
             for pool in pools
         ]
         template: dict[str, Any] = {**self._launch(*launches[0]), "subnet_ids": cluster.subnets()}

@@ -16,6 +16,11 @@ _KEY_TAG = "clusterwire/kms-key"
 _ZONES_TAG = "clusterwire/zones"
 
 
+def cluster_exists(name: str, lookup: pulumi.InvokeOptions) -> bool:
+    """Ask first: a look-up of one cluster, or of its groups, fails where there is none."""
+    return name in (aws.eks.get_clusters(opts=lookup).names or ())
+
+
 def settings_tags(args: ControlPlaneSpec, zones: Sequence[str]) -> dict[str, TextInput]:
     """Settings that later updates must respect, and that no look-up of the cluster returns."""
     tags = {_VPC_TAG: args.network.cidr if args.network.vpc_id is None else args.network.vpc_id}
@@ -52,7 +57,7 @@ def update_faults(
     name: str, args: ControlPlaneSpec, zones: Sequence[str], lookup: pulumi.InvokeOptions
 ) -> Iterator[Fault]:
     """Edits that EKS would reject halfway, or that would replace the running cluster."""
-    if name not in (aws.eks.get_clusters(opts=lookup).names or ()):
+    if not cluster_exists(name, lookup):
         return
     live = aws.eks.get_cluster(name=name, opts=lookup)
     if problem := unsafe_step(live.version, args.version):

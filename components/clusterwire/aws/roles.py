@@ -17,11 +17,11 @@ class GrantedRole:
     """Whatever uses the role depends on these, or it starts, and ends, without its rights."""
 
 
-def by_name(policy_arns: Sequence[TextInput]) -> dict[str, TextInput]:
-    """Plain ARNs name their own attachments, so that reordering a list detaches nothing."""
+def by_name(arns: Sequence[TextInput], unnamed: str = "policy") -> dict[str, TextInput]:
+    """Plain ARNs name their own resources, so that reordering a list revokes nothing."""
     return {
-        arn.split(":", 4)[4] if isinstance(arn, str) else f"policy-{index}": arn
-        for index, arn in enumerate(policy_arns)
+        arn.split(":", 4)[4] if isinstance(arn, str) else f"{unnamed}-{index}": arn
+        for index, arn in enumerate(arns)
     }
 
 

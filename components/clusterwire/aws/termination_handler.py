@@ -19,9 +19,8 @@ from clusterwire.core.scheduling import SYSTEM_TOLERATIONS, having_label
 from clusterwire.core.values import Values, merge
 from clusterwire.versions import TERMINATION_HANDLER
 
-_REDELIVERY_SECONDS = (
-    20  # The handler's visibility timeout: a message comes back all through a drain.
-)
+# The handler's visibility timeout: a message comes back all through a drain.
+_REDELIVERY_SECONDS = 20
 _HOOK_MARGIN_SECONDS = 20  # Left for completing the hook once the drain gives up.
 _TWO_WEEKS = 14 * 24 * 3600
 

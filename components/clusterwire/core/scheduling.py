@@ -1,7 +1,7 @@
 """Node labels and taints, in the forms that the kubelet accepts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -125,3 +125,7 @@ class NodePool(Spec):
     @property
     def admits_system_pods(self) -> bool:
         return all(t.startswith(f"{CRITICAL_ADDONS_ONLY}=") for t in self.blocking_taints)
+
+
+def repeated_names(pools: Iterable[NodePool]) -> Iterator[Fault]:
+    return duplicates("pools[{}].name", (pool.name for pool in pools), "Rename one pool.")

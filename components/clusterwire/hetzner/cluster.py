@@ -30,8 +30,8 @@ class K3sCluster(Component):
         live = LiveMachines(names, self._lookup)
         refuse(live.faults(args))
 
-        self._site = site = Site(name, args, self._child(), names=names, token=token)
-        self._servers = servers = Servers(name, self._child(), site=site, live=live)
+        site = Site(name, args, self._child(), names=names, token=token)
+        servers = Servers(name, self._child(), site=site, live=live)
         self.name, self.network, self.firewall = names.cluster, site.network, site.firewall
         self.servers = [host.server for host in servers.hosts]
         self.server_token, self.offer = servers.token, args.offer
@@ -50,7 +50,7 @@ class K3sCluster(Component):
         self.cloud_controller = controllers.cloud_controller(
             self._named("cloud-controller"), site, self._in_cluster(servers.ready)
         )
-        self.pools = self._pools(live)
+        self.pools = self._pools(site, servers, live)
         # After every server's upgrade, so that no kubelet leads the API server. And after every
         # membership, so that a destroy deletes it first, which tells them not to drain.
         updater = agent_updater(
@@ -78,10 +78,12 @@ class K3sCluster(Component):
     def _in_cluster(self, *after: pulumi.Resource) -> pulumi.ResourceOptions:
         return self._child(provider=self.provider, depends_on=list(after))
 
-    def _pools(self, live: LiveMachines) -> dict[str, StaticPool | AutoscaledPool]:
+    def _pools(
+        self, site: Site, servers: Servers, live: LiveMachines
+    ) -> dict[str, StaticPool | AutoscaledPool]:
         pools: dict[str, StaticPool | AutoscaledPool] = {}
-        for pool in self._site.spec.pools:
-            name, site, servers = self._named(pool.name), self._site, self._servers
+        for pool in site.spec.pools:
+            name = self._named(pool.name)
             if isinstance(pool, StaticPoolSpec):
                 pools[pool.name] = StaticPool(
                     name,

@@ -32,8 +32,8 @@ def _agent_user_data(
 
 def _label_running_nodes(
     name: str, pool: AgentPoolSpec, servers: Servers, opts: pulumi.ResourceOptions
-) -> pulumi.Resource:
-    return servers.hosts[0].run(name, opts, create="bash -s", stdin=scripts.label_pool(pool))
+) -> None:
+    servers.hosts[0].run(name, opts, create="bash -s", stdin=scripts.label_pool(pool))
 
 
 class StaticPool(Component):

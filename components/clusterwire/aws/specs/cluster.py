@@ -17,10 +17,12 @@ from clusterwire.aws.specs.pools import (
     OceanPoolSpec,
     PoolOfAnyKind,
     SelfManagedPoolSpec,
+    zone_faults,
 )
 from clusterwire.core.faults import Fault
 from clusterwire.core.fields import DnsLabel, duplicates
 from clusterwire.core.host import Offer
+from clusterwire.core.scheduling import repeated_names
 from clusterwire.core.spec import check
 
 _BUILT_IN_NAMESPACES = {"default", "kube-node-lease", "kube-public", "kube-system"}
@@ -75,7 +77,7 @@ class EksSpec(ControlPlaneSpec):
 
     @check
     def _pool_names_are_unique(self) -> Iterator[Fault]:
-        yield from duplicates("pools[{}].name", (p.name for p in self.pools), "Rename one pool.")
+        yield from repeated_names(self.pools)
 
     @check
     def _system_pods_have_a_home(self) -> Iterator[Fault]:
@@ -109,11 +111,7 @@ class EksSpec(ControlPlaneSpec):
     def _pool_zones_exist(self) -> Iterator[Fault]:
         known = self.network.zones or list(self.network.subnets_by_zone)
         if known or not self.network.knows_zones:
-            yield from self.zone_faults(known)
-
-    def zone_faults(self, zones: Sequence[str]) -> Iterator[Fault]:
-        for index, pool in enumerate(self.pools):
-            yield from (fault.under(f"pools[{index}]") for fault in pool.zone_faults(zones))
+            yield from zone_faults(self.pools, known)
 
     @check
     def _pinned_releases_match(self) -> Iterator[Fault]:

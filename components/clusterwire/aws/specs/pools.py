@@ -217,5 +217,10 @@ class OceanPoolSpec(PoolSpec):
     """An AMI of the `os` family, for new nodes."""
 
 
+def zone_faults(pools: Sequence[PoolSpec], network_zones: Sequence[str]) -> Iterator[Fault]:
+    for index, pool in enumerate(pools):
+        yield from (fault.under(f"pools[{index}]") for fault in pool.zone_faults(network_zones))
+
+
 AnyPoolSpec = ManagedPoolSpec | SelfManagedPoolSpec | OceanPoolSpec
 PoolOfAnyKind = Annotated[AnyPoolSpec, by_kind(AnyPoolSpec)]

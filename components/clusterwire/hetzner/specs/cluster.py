@@ -13,13 +13,13 @@ from clusterwire.core.fields import (
     Cidr,
     Ipv4Cidr,
     Text,
-    duplicates,
     is_private,
     matching,
     overlap,
 )
 from clusterwire.core.host import Offer
 from clusterwire.core.kubernetes_version import supported_minor
+from clusterwire.core.scheduling import repeated_names
 from clusterwire.core.spec import Spec, check
 from clusterwire.hetzner.plans import user_data
 from clusterwire.hetzner.specs.controllers import (
@@ -153,7 +153,7 @@ class K3sSpec(Spec):
 
     @check
     def _pool_names_are_unique(self) -> Iterator[Fault]:
-        yield from duplicates("pools[{}].name", (p.name for p in self.pools), "Rename one pool.")
+        yield from repeated_names(self.pools)
 
     @check
     def _one_network_zone(self) -> Iterator[Fault]:
